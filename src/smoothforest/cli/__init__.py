@@ -1,0 +1,1 @@
+"""Commands, and the reading and writing of table files."""

@@ -1,0 +1,1 @@
+"""Other libraries' trees in; ONNX and C out."""

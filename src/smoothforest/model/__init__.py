@@ -1,0 +1,1 @@
+"""The fitted model, its predictions and intervals, and its file."""

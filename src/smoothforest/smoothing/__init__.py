@@ -1,0 +1,1 @@
+"""Kernels, the smoothed traversal and its derivatives, the bandwidth search and calibration."""

@@ -1,0 +1,1 @@
+"""Comparison, statistics, plots and the report."""

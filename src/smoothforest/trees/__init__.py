@@ -1,0 +1,1 @@
+"""Tree arrays, bags, growing and hard traversal."""
