@@ -14,6 +14,7 @@ class Table:
 
     names: tuple[str, ...] | None
     columns: tuple[np.ndarray, ...]
+    categorical: frozenset[int] = frozenset()  # columns whose source says that they are categories, whatever they hold
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -22,5 +23,5 @@ class Table:
     def shape(self) -> tuple[int, int]:
         return len(self), len(self.columns)
 
-    def take(self, rows: np.ndarray) -> "Table":
-        return Table(self.names, tuple(column[rows] for column in self.columns))
+    def take(self, rows: np.ndarray | slice) -> "Table":
+        return Table(self.names, tuple(column[rows] for column in self.columns), self.categorical)

@@ -1,0 +1,78 @@
+"""Arrays and data frames as plain numbers or a Table."""
+
+from typing import Any
+
+import numpy as np
+
+from smoothforest.columns.table import Table
+from smoothforest.columns.values import as_column
+from smoothforest.limits import MAX_COLUMNS, check_limit
+
+Data = np.ndarray | Table
+
+
+def as_data(X: Any) -> Data:
+    """A two-dimensional array of numbers, not copied, or else a Table."""
+    if isinstance(X, Table):
+        return _checked(X)
+    if type(X) is not np.ndarray:
+        import narwhals.stable.v2 as nw
+
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            return _from_frame(_checked(frame))
+        if hasattr(X, "toarray"):
+            raise TypeError("Sparse input is not supported. Convert it with X.toarray().")
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
+        array = np.asarray(X)
+        X = np.asarray(X, object) if array.dtype.kind in "US" else array  # or numbers beside text would become text
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a table with rows and columns, but it has {X.ndim} dimension(s). Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    _checked(X)
+    return X if X.dtype.kind in "biuf" else Table(None, tuple(as_column(column) for column in X.T))
+
+
+def _checked(data: Any) -> Any:
+    rows, columns = data.shape
+    if not columns:
+        raise ValueError(f"X has no columns: 0 feature(s) (shape={data.shape}) while a minimum of 1 is required.")
+    if not rows:
+        raise ValueError(f"X has no rows: 0 sample(s) (shape={data.shape}) while a minimum of 1 is required.")
+    check_limit(columns, MAX_COLUMNS, "columns")
+    return data
+
+
+def _from_frame(frame: Any) -> Table:
+    import narwhals.stable.v2 as nw
+
+    names = tuple(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
+    columns, categorical = [], set()
+    for index, series in enumerate(frame.iter_columns()):
+        dtype = series.dtype
+        if isinstance(dtype, nw.Categorical | nw.Enum):
+            categorical.add(index)
+            values = np.fromiter(series.to_list(), object, len(series))
+        elif isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+            values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        else:
+            values = series.to_numpy()
+        if values.ndim != 1:
+            raise TypeError(f"Column {series.name!r} has several values in each cell.")
+        columns.append(as_column(values))
+    return Table(names, tuple(columns), frozenset(categorical))
+
+
+def take_rows(data: Data, rows: np.ndarray | slice) -> Data:
+    return data.take(rows) if isinstance(data, Table) else data[rows]
+
+
+def names_of(data: Data) -> tuple[str, ...] | None:
+    return data.names if isinstance(data, Table) else None
+
+
+def column_of(data: Data, index: int) -> np.ndarray:
+    return data.columns[index] if isinstance(data, Table) else data[:, index].astype(np.float64)

@@ -1,0 +1,131 @@
+"""What each column is, as decided at fit time, and the matrix that follows from it."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+
+from smoothforest.columns.frames import Data, column_of, names_of, take_rows
+from smoothforest.columns.values import DATE, as_seconds, as_text, parse_numbers
+
+KINDS = ("number", "date", "category", "identifier")
+_BLOCK_CELLS = 2**20
+
+
+class DataWarning(UserWarning):
+    """Something in a table was handled by a rule that its owner should know of."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """In the matrix, a date is seconds since 1970, a category is its level's index, and an identifier is blank."""
+
+    kind: str
+    has_blanks: bool = False
+    low: float = 0.0  # the training range of a number or date
+    high: float = 0.0
+    levels: tuple[str, ...] = ()
+
+    @cached_property
+    def codes(self) -> dict[str | None, float]:
+        return {None: np.nan} | {level: float(code) for code, level in enumerate(self.levels)}
+
+    def encode(self, values: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:
+        """A level never seen is -1."""
+        if self.kind == "identifier":
+            return np.full(len(values), np.nan)
+        if self.kind == "category":
+            return np.fromiter(map(self.codes.get, as_text(values), repeat(-1.0)), np.float64, len(values))
+        if values.dtype == object and self.kind == "date":
+            try:
+                values = values.astype(DATE)
+            except ValueError as error:
+                raise ValueError(f"Column {label} held dates at fit time, but now has other text: {error}") from None
+        if values.dtype.kind == "M":
+            if self.kind != "date" and not np.isnat(values).all():
+                raise ValueError(f"Column {label} held numbers at fit time, but now has dates.")
+            return as_seconds(values)
+        return parse_numbers(values, label, first_row) if values.dtype == object else values
+
+
+@dataclass(frozen=True)
+class Schema:
+    names: tuple[str, ...] | None
+    columns: tuple[Column, ...]
+
+    def label(self, index: int) -> str:
+        return str(index) if self.names is None else repr(self.names[index])
+
+    @cached_property
+    def level_starts(self) -> np.ndarray:
+        return np.cumsum([0, *(len(column.levels) for column in self.columns)], dtype=np.int64)
+
+    @cached_property
+    def is_numeric(self) -> np.ndarray:
+        return np.array([column.kind in ("number", "date") for column in self.columns])
+
+    @cached_property
+    def _is_all_numeric(self) -> bool:
+        return bool(self.is_numeric.all())
+
+    def encode(self, data: Data, warn: bool = True) -> np.ndarray:
+        """The whole matrix, (rows, columns) float64. It may be the caller's own array."""
+        blocks = list(self.blocks(data, warn))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def blocks(self, data: Data, warn: bool = True) -> Iterator[np.ndarray]:
+        """The matrix in blocks of rows, so that a large table is never copied whole."""
+        n_rows, n_columns = data.shape
+        names = names_of(data)
+        if n_columns != len(self.columns):
+            raise ValueError(f"X has {n_columns} features, but the model is expecting {len(self.columns)} features.")
+        if names is not None and self.names is not None and names != self.names:
+            index = next(index for index, name in enumerate(names) if name != self.names[index])
+            raise ValueError(
+                "The feature names should match those that were passed during fit, in the same order: "
+                f"column {index} is {names[index]!r} and was {self.label(index)}."
+            )
+        notices: dict[int, str] = {}
+        step = max(256, _BLOCK_CELLS // n_columns)
+        for first in range(0, n_rows, step):
+            yield self._encode(data if n_rows <= step else take_rows(data, slice(first, first + step)), first, notices)
+        for index, notice in notices.items() if warn else ():
+            warnings.warn(f"Column {self.label(index)} {notice}", DataWarning, stacklevel=4)
+
+    def _encode(self, data: Data, first_row: int, notices: dict[int, str]) -> np.ndarray:
+        if isinstance(data, np.ndarray) and self._is_all_numeric:
+            matrix = np.ascontiguousarray(data, np.float64)
+            matrix = matrix if matrix.flags.carray else matrix.copy()  # a read-only array would be compiled for anew
+        else:
+            matrix = np.empty(data.shape)
+            for index, column in enumerate(self.columns):
+                values = column_of(data, index)
+                matrix[:, index] = codes = column.encode(values, self.label(index), first_row)
+                if column.kind == "category" and (unseen := np.flatnonzero(codes < 0)).size:
+                    example = as_text(values[unseen[:1]])[0]
+                    notices[index] = f"has levels that training did not, such as {example!r}. They count as blanks."
+                    matrix[unseen, index] = np.nan
+        if np.isfinite(matrix).all():
+            return matrix
+        for row, index in np.argwhere(np.isinf(matrix))[:1]:
+            raise ValueError(
+                f"Column {self.label(index)} has infinity in row {first_row + row} (counting from 0). "
+                "Replace it with a number or a blank."
+            )
+        for index in np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist():
+            if not self.columns[index].has_blanks:
+                notices.setdefault(index, "has blanks, and training had none. They follow most rows at each split.")
+        return matrix
+
+    def outside_training(self, data: Data) -> np.ndarray:
+        """(rows, columns): where a number or date lies outside the training range, or a level was never seen."""
+        outside = np.zeros(data.shape, bool)
+        for index, column in enumerate(self.columns):
+            values = column.encode(column_of(data, index), self.label(index))
+            outside[:, index] = (
+                values < 0 if column.kind == "category" else (values < column.low) | (values > column.high)
+            )
+        return outside

@@ -1,0 +1,96 @@
+"""One column's values as numbers, dates or text."""
+
+import datetime
+import math
+import re
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+DATE = "datetime64[us]"
+_NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)\s*", re.IGNORECASE | re.ASCII)
+_CODE = re.compile(r"0\d+")
+_BLANK_TYPES = ("NoneType", "NAType", "NaTType")
+
+
+def as_column(values: np.ndarray) -> np.ndarray:
+    """A one-dimensional array of any type as one of a Table's three types."""
+    kind = values.dtype.kind
+    if kind == "c":
+        raise ValueError("Complex data not supported.")
+    if kind in "biuf":
+        return values.astype(np.float64, copy=False)
+    if kind == "M":
+        return values.astype(DATE)
+    if kind == "m":
+        return values / np.timedelta64(1, "s")
+    cells = values.astype(str).tolist() if kind == "S" else values.tolist()
+    types = set(map(type, cells))
+    if types != {str} or "" in cells:
+        cells = [None if is_blank(cell) else cell for cell in cells]
+        types = set(map(type, cells)) - {type(None)}
+    if all(issubclass(each, Real | Decimal | np.bool_) for each in types):
+        return np.array(cells, np.float64)
+    if all(issubclass(each, datetime.date | np.datetime64) for each in types):
+        return np.array([_in_utc(cell) for cell in cells], DATE)
+    for each in types:
+        if not issubclass(each, str | Real | Decimal | np.bool_ | datetime.date | datetime.time):
+            raise TypeError(f"A cell holds a {each.__name__}, but each argument must be a string, a number or a date.")
+    return np.array(cells if types == {str} else [level_text(cell) for cell in cells], object)
+
+
+def is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell
+    return type(cell).__name__ in _BLANK_TYPES or (isinstance(cell, float | np.generic) and bool(cell != cell))
+
+
+def _in_utc(cell: object) -> object:
+    if isinstance(cell, datetime.datetime) and cell.tzinfo is not None:
+        return cell.astimezone(datetime.UTC).replace(tzinfo=None)
+    return cell
+
+
+def level_text(cell: object) -> str | None:
+    """The name of a level. 3, 3.0 and "3" are one level."""
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else str(int(cell)) if cell.is_integer() else repr(float(cell))
+    return None if cell is None else str(cell)
+
+
+def as_text(column: np.ndarray) -> list[str | None]:
+    cells: list[str | None] = column.tolist()
+    return cells if column.dtype == object else [level_text(cell) for cell in cells]
+
+
+def as_seconds(dates: np.ndarray) -> np.ndarray:
+    """Seconds since 1970 in UTC."""
+    return (dates - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def is_mostly_numbers(n_numbers: int, n_distinct_numbers: int, n_cells: int) -> bool:
+    """Whether a column is numbers with stray text, such as "<0.01", rather than levels such as 2, 3, 4 and "5more"."""
+    share = n_numbers / max(n_cells, 1)
+    return (share >= 0.7 and n_distinct_numbers >= 10) or (share >= 0.95 and n_distinct_numbers >= 3)
+
+
+def spells_numbers(column: np.ndarray) -> bool:
+    """Whether a text column was meant as numbers. Codes with leading zeros, such as 007, were not."""
+    cells = [cell for cell in column.tolist() if cell is not None]
+    distinct = set(cells)
+    numbers = set(filter(_NUMBER.fullmatch, distinct))
+    if not numbers or any(map(_CODE.fullmatch, numbers)):
+        return False
+    return numbers == distinct or is_mostly_numbers(sum(cell in numbers for cell in cells), len(numbers), len(cells))
+
+
+def parse_numbers(column: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:
+    cells = column.tolist()
+    for row, cell in enumerate(cells, first_row):
+        if cell is not None and not _NUMBER.fullmatch(cell):
+            raise ValueError(
+                f"Column {label} holds numbers, but row {row} (counting from 0) has {cell!r}. "
+                "Correct or blank that cell, or fit with the column named in categorical_features."
+            )
+    return np.array([math.nan if cell is None else float(cell) for cell in cells])
