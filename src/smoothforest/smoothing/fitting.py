@@ -1,0 +1,95 @@
+"""Smoothing a grown forest: its bandwidths and calibration, fitted on left-out rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from smoothforest.smoothing.calibration import Prior, calibrate
+from smoothforest.smoothing.left_out import LeftOutScores
+from smoothforest.smoothing.losses import Loss
+from smoothforest.smoothing.scales import centre_and_spread
+from smoothforest.smoothing.search import Problem, search
+from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.trees.growing import Forest
+from smoothforest.trees.sample import Sample, some_rows
+
+BANDWIDTH_MODES = ("shared", "per_feature", "per_tree", "per_tree_feature")
+OBJECTIVES = ("ensemble", "tree")
+_MOST_ROWS, _MOST_DERIVATIVES = 2000, 2**25
+_UNSEARCHED = 0.2  # the bandwidth when no row is left out
+
+# A slope of 1 leaves scores as they are, and 4 turns a probability near one half into its log odds.
+_PRIOR_OF_VALUES = Prior(np.ones(1), np.full((1, 1), 1e-3), most=4.0)
+_PRIOR_OF_LOG_ODDS = Prior(np.ones(1), np.ones((1, 1)))
+_PRIOR_OF_SHARES = Prior(np.full(1, 4.0), np.full((1, 1), 1 / 25))
+
+
+@dataclass(frozen=True)
+class Settings:
+    kernel: str = "gaussian"
+    bandwidth: str | np.ndarray = "per_feature"  # a mode, or one per column in standard deviations
+    objective: str = "ensemble"
+    calibrate: bool = True
+    passes: int = 8
+
+
+class Smoothed(NamedTuple):
+    """The model is `link(intercept + slope * mean of the smoothed trees)`."""
+
+    bandwidths: Bandwidths
+    slope: float
+    intercept: np.ndarray
+    link: str
+    rows: np.ndarray  # those that the fit used
+    left_out: np.ndarray  # their scores before the link, from trees and bandwidths that did not see them
+
+
+def smooth(
+    sample: Sample, forest: Forest, link: str, settings: Settings, rng: np.random.Generator, threads: int = 1
+) -> Smoothed:
+    """Smooth a forest whose mean, through `link`, predicts the sample's targets."""
+    trees, outputs = forest.trees, forest.trees.n_outputs
+    mode = settings.bandwidth if isinstance(settings.bandwidth, str) else "fixed"
+    per_tree, by_tree = mode.startswith("per_tree"), settings.objective == "tree" and mode != "fixed"
+    centre, spread = centre_and_spread(sample.X)
+    centre, spread = np.where(sample.is_numeric, centre, 0), np.where(sample.is_numeric, spread, 1)
+    sets = np.full((1, sample.n_columns), settings.bandwidth if mode == "fixed" else _UNSEARCHED, np.float64)
+
+    rows = np.flatnonzero((forest.bags == 0).any(axis=0))
+    per_row = sample.n_columns * (trees.n_trees if per_tree or by_tree else 1)
+    rows = rows[some_rows(len(rows), min(_MOST_ROWS, max(100, _MOST_DERIVATIVES // per_row)), rng)]
+    if len(rows) < 2 or (sample.targets == sample.targets[0]).all():
+        bandwidths = Bandwidths(settings.kernel, sets * spread, np.zeros(trees.n_trees, np.int64))
+        return Smoothed(bandwidths, 1.0, np.zeros(outputs), link, rows, sample.targets[rows][:, :outputs])
+
+    origin, unit = centre_and_spread(sample.targets) if link == "identity" else (np.zeros(outputs), np.ones(outputs))
+    with np.errstate(over="ignore"):
+        threshold = (trees.threshold - centre[trees.feature]) / spread[trees.feature]
+    standard = trees._replace(threshold=threshold, value=(trees.value - origin) / unit)
+    X, bags = (sample.X[rows] - centre) / spread, forest.bags.take(rows, axis=1)
+    left_out = LeftOutScores(standard, bags, X, settings.kernel, per_tree or by_tree, threads)
+
+    final_link = "softmax" if settings.calibrate and link != "identity" else link
+    loss = Loss((sample.targets[rows] - origin) / unit, sample.evidence[rows], final_link == "softmax")
+    prior = {"identity": _PRIOR_OF_VALUES, "softmax": _PRIOR_OF_LOG_ODDS, "shares": _PRIOR_OF_SHARES}[link]
+    if mode == "fixed":
+        scores = honest = left_out(sets)[0]
+    else:
+        inside = settings.calibrate and not by_tree
+        unit_evidence = np.bincount(sample.units, sample.evidence)[sample.units[rows]]
+        search_loss = loss if inside else loss._replace(is_log_loss=link == "softmax")
+        shape = mode.endswith("feature"), per_tree, by_tree
+        problem = Problem(search_loss, unit_evidence, prior if inside else None, *shape, settings.passes)
+        sets, scores, honest = search(left_out, problem)
+
+    slope, intercept = 1.0, np.zeros(outputs)
+    if settings.calibrate:
+        if by_tree and link == "identity":  # the paper's least squares on (tree, row) pairs
+            scores, pairs = left_out(sets)[0], left_out.row_of
+            loss = Loss(loss.targets[pairs], loss.evidence[pairs], False)
+        calibration = calibrate(scores[:, :, None], loss, prior)
+        slope, intercept = float(calibration.slopes[0]), calibration.intercept
+    bandwidths = Bandwidths(settings.kernel, sets * spread, np.arange(trees.n_trees) % len(sets))
+    left_out_scores = origin + unit * (intercept + slope * honest)
+    return Smoothed(bandwidths, slope, origin * (1 - slope) + unit * intercept, final_link, rows, left_out_scores)

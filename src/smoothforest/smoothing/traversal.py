@@ -1,0 +1,66 @@
+"""Smoothed trees: their values and gradients for any rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from smoothforest.smoothing.layout import LAST_PLACE, Layout, lay_out
+from smoothforest.smoothing.sweep import WIDTH, Plan, Results, Smoothing, new_tape, sweep
+from smoothforest.threads import run_tasks, spans
+from smoothforest.trees.arrays import Trees
+from smoothforest.trees.traversal import find_leaves
+
+PRUNE = 1e-8
+_SLOT_PER_ROW = np.zeros(0, np.int64)
+NO_DIRECTIONS = np.zeros((0, 0))
+
+
+@dataclass(frozen=True)
+class Bandwidths:
+    kernel: str
+    sets: np.ndarray  # (sets, columns), in the units of the thresholds; 0 routes a column hard
+    set_of_tree: np.ndarray  # (trees,) int64
+
+    @cached_property
+    def sharpness(self) -> np.ndarray:
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / np.abs(self.sets)
+
+
+def plan_rows(trees: Trees, layout: Layout, X: np.ndarray, bags: np.ndarray | None = None, threads: int = 1) -> Plan:
+    """Sort each tree's rows by leaf, so that a block of them skips most of the tree. `bags` keeps left-out rows only."""
+    if bags is not None:
+        places = np.where(bags, LAST_PLACE + 1, layout.place.take(find_leaves(trees, X, threads, bags)))
+        return Plan(np.argsort(places, kind="stable"), np.count_nonzero(bags == 0, axis=1), _SLOT_PER_ROW)
+    if len(X) > WIDTH:
+        rows = np.argsort(layout.place.take(find_leaves(trees, X, threads)), kind="stable")
+    else:
+        rows = np.arange(len(X))[None].repeat(trees.n_trees, axis=0)
+    return Plan(rows, np.full(trees.n_trees, len(X)), _SLOT_PER_ROW)
+
+
+class SmoothedTrees:
+    """A weighted sum of smoothed trees, in float64."""
+
+    def __init__(self, trees: Trees, weights: np.ndarray, bandwidths: Bandwidths) -> None:
+        self.trees, self.layout = trees, lay_out(trees)
+        is_gaussian = bandwidths.kernel == "gaussian"
+        self.smoothing = Smoothing(bandwidths.sharpness, bandwidths.set_of_tree, weights, is_gaussian, PRUNE)
+
+    def evaluate(
+        self, X: np.ndarray, threads: int = 1, with_gradient: bool = False, bags: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Values (rows, outputs) and gradients (rows, outputs, columns). With `bags`, rows skip the trees that saw them."""
+        trees = self.trees
+        values = np.zeros((len(X), trees.n_outputs))
+        slopes = np.zeros((len(X), trees.n_outputs * with_gradient, trees.n_columns))
+
+        def evaluate_some(rows: slice) -> None:
+            plan = plan_rows(trees, self.layout, X[rows], None if bags is None else bags[:, rows])
+            out, tape = Results(values[rows], slopes[rows], NO_DIRECTIONS, False), new_tape(trees, np.float64)
+            sweep(trees, self.layout, self.smoothing, X[rows], plan, (0, trees.n_trees), tape, out)
+
+        most_rows = max(WIDTH, min(8192, 2**21 // trees.n_trees))
+        run_tasks(evaluate_some, spans(len(X), len(trees.jump) / 8, threads, most_rows), threads)
+        return values, slopes
