@@ -1,0 +1,227 @@
+"""What all the estimators share. Each adds only its parameters and a recipe, `_fit_sample`."""
+
+import copy
+import os
+import sys
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+from threadpoolctl import ThreadpoolController
+
+from smoothforest.columns.frames import Data, as_data, names_of
+from smoothforest.estimators.assessment import Fit, Importances, Memory, cross_predict
+from smoothforest.estimators.parameters import check_parameters, generator_for
+from smoothforest.estimators.training import Training, prepare
+from smoothforest.model.conformal import fit_uncertainty
+from smoothforest.model.file import save_model
+from smoothforest.model.model import Model
+from smoothforest.threads import thread_count
+from smoothforest.trees.sample import Sample
+
+_thread_pools = cache(ThreadpoolController)
+
+
+class Estimator(BaseEstimator):
+    random_state: Any
+    n_jobs: int | None
+    verbose: int
+    categorical_features: Any
+
+    _model: Model
+    _memory: Memory | None
+
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
+        raise NotImplementedError
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
+        options = {"is_classifier": isinstance(self, Classifier), "categorical_features": self.categorical_features}
+        return prepare(as_data(X), y, sample_weight, groups, **(options | known))
+
+    def _can_refit(self) -> bool:
+        return True
+
+    def _describe_fit(self, training: Training, fit: Fit) -> dict[str, Any]:
+        """The fitted attributes that are this estimator's own."""
+        return fit.attributes
+
+    def _recipe(self, sample: Sample, rng: np.random.Generator) -> Fit:
+        # BLAS threads would spin on the cores that the kernels need, and make results depend on their number.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._fit_sample(sample, rng)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to an array or data frame, which may hold blanks, text categories and dates.
+
+        Weights act in the loss; a row of weight zero is as if deleted. Rows of one group share every bag and fold.
+        """
+        parameters = self.get_params(deep=False)
+        check_parameters(parameters)
+        training = self._prepare(X, y, sample_weight, groups)
+        sample, rng = training.sample, generator_for(self.random_state)
+        self._say(f"fitting {len(sample)} rows and {sample.n_columns} columns")
+        fit = self._recipe(sample, rng)
+        # A copy, so that what is computed later does not follow set_params.
+        recipe = type(self)(**parameters)._recipe if self._can_refit() else None
+        if parameters.get("intervals") and fit.is_selected and recipe is not None:
+            self._say("refitting in folds for intervals")
+            fit = replace(fit, left_out=cross_predict(sample, recipe, rng, self._threads))
+        attributes = self._describe_fit(training, fit)
+        memory = Memory(sample, fit, recipe, int(rng.integers(2**63)), self._threads)
+        self._hold(Model(training.schema, fit.ensemble, sample.classes), memory)
+        vars(self).update(attributes)
+        self._say(f"done, with {self.n_trees_} trees")
+        return self
+
+    def _hold(self, model: Model, memory: Memory | None = None) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self._model, self._memory = model, memory
+        self.n_features_in_, self.n_trees_ = len(model.schema.columns), model.ensemble.trees.n_trees
+        if model.schema.names is not None:
+            self.feature_names_in_ = np.array(model.schema.names, object)
+        if model.classes is not None:
+            self.classes_ = model.classes
+        return self
+
+    def _say(self, message: str) -> None:
+        if self.verbose:
+            print(f"{type(self).__name__}: {message}", file=sys.stderr)
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _fitted(self) -> Model:
+        if "_model" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def _data(self, X: Any) -> Data:
+        schema, data = self._fitted().schema, as_data(X)
+        if names_of(data) != schema.names or data.shape[1] != len(schema.columns):
+            # For scikit-learn's own errors and warnings. The schema refuses whatever this lets through.
+            validate_data(self, X if hasattr(X, "columns") else data, reset=False, skip_check_array=True)
+        return data
+
+    @property
+    def model_(self) -> Model:
+        """The fitted model as plain data, complete with its uncertainty."""
+        model, memory = self._fitted(), self._memory
+        notes = model.notes | {"estimator": type(self).__name__, "parameters": _plain_parameters(self)}
+        if memory is not None and (importances := vars(memory).get("importances")) is not None:
+            notes["importances"] = [values.tolist() for values in importances]
+        return replace(self._with_uncertainty(), notes=notes)
+
+    def _with_uncertainty(self) -> Model:
+        model = self._fitted()
+        if model.uncertainty is not None or self._memory is None:
+            return model
+        return replace(model, uncertainty=self._memory.uncertainty)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `smoothforest.load` opens. Training rows are not in it."""
+        save_model(self.model_, path)
+
+    def calibrate_intervals(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Set intervals or sets from rows that the model has not seen. Predictions stay as they are."""
+        model = self._fitted()
+        known: dict[str, Any] = {"schema": model.schema, "classes": model.classes}
+        sample = prepare(self._data(X), y, None, groups, is_classifier=model.classes is not None, **known).sample
+        predictions = model.ensemble.predict(sample.X, self._threads)
+        self._model = replace(model, uncertainty=fit_uncertainty(sample, predictions, generator_for(self.random_state)))
+        return self
+
+    def _importances(self) -> Importances:
+        saved = self._fitted().notes.get("importances")
+        found = self._memory.importances if self._memory is not None else saved and Importances(*np.array(saved, float))
+        if found is None:
+            raise AttributeError(
+                "Importances need training rows that were left out, and a saved or pickled model holds none. Read "
+                "feature_importances_ before saving, or use sklearn.inspection.permutation_importance on new rows."
+            )
+        return found
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The fall in R2 (for classifiers, in Brier skill) on left-out rows when a column is shuffled."""
+        return self._importances().mean
+
+    @property
+    def feature_importances_std_(self) -> np.ndarray:
+        """The standard errors of `feature_importances_`, over the left-out rows."""
+        return self._importances().std
+
+    def __dir__(self) -> list[str]:
+        # Notebooks and scikit-learn's display read every listed attribute, and these would start refits.
+        return [name for name in super().__dir__() if not name.startswith("feature_importances_")]
+
+    def _with_model(self, model: Model) -> Self:
+        return copy.copy(self)._hold(model)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The predictions, and with `return_std` also the standard deviations of their errors."""
+        data = self._data(X)
+        if return_std:
+            return tuple(self._with_uncertainty().with_std(data, self._threads).T.copy())
+        return self._model.predict(data, self._threads)
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
+        """(rows, 2): bounds that hold the target for about that share of new rows."""
+        return self._with_uncertainty().with_interval(self._data(X), confidence, self._threads)[:, 1:]
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        return self._fitted().predict(self._data(X), self._threads)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_set(self, X: Any, confidence: float = 0.9) -> np.ndarray:
+        """(rows, classes) booleans: sets, never empty, that hold the class for at least that share of new rows."""
+        return self._with_uncertainty().sets(self.predict_proba(X), confidence)
+
+
+class Differentiable(Estimator):
+    def predict_gradient(self, X: Any) -> np.ndarray:
+        """Derivatives of `predict`, (rows, columns), or of `predict_proba`, (rows, columns, classes).
+
+        They are per unit of each column (per second for dates), and zero for categories and blanks.
+        """
+        return self._fitted().gradient(self._data(X), self._threads)
+
+
+def _plain_parameters(estimator: Estimator) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON: a dict becomes pairs, an unfitted estimator of ours its parameters, and any other object None."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {"pairs": [[_plain(key), _plain(each)] for key, each in value.items()]}
+    if isinstance(value, Estimator):
+        return {"estimator": type(value).__name__, "parameters": _plain_parameters(value)}
+    if isinstance(value, tuple):
+        return {"tuple": _plain(list(value))}
+    if isinstance(value, list | range):
+        return [_plain(each) for each in value]
+    return _plain(np.asarray(value).tolist()) if hasattr(value, "__array__") else None

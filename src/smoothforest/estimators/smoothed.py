@@ -1,0 +1,111 @@
+"""Smoothed forests: the mean of a forest under a kernel."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from smoothforest.estimators.assessment import Fit, LeftOut
+from smoothforest.estimators.base import Classifier, Differentiable, Regressor
+from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
+from smoothforest.estimators.given_forest import check_forest, known_of, plain_forest
+from smoothforest.estimators.training import Training
+from smoothforest.model.ensemble import Ensemble, apply_link
+from smoothforest.smoothing.fitting import Settings, smooth
+from smoothforest.trees.growing import Forest
+from smoothforest.trees.sample import Sample
+
+
+class _SmoothedForest(Differentiable):
+    def __init__(
+        self,
+        forest: Any = None,
+        *,
+        rows: str | None = None,
+        n_estimators: int = 100,
+        max_features: float | str | None = 0.8,
+        kernel: str = "gaussian",
+        bandwidth: Any = "per_feature",
+        objective: str = "ensemble",
+        calibrate: bool = True,
+        intervals: bool = False,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.forest = forest
+        self.rows = rows
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.objective = objective
+        self.calibrate = calibrate
+        self.intervals = intervals
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
+        check_forest(self.forest, self.rows, isinstance(self, Classifier))
+        if self.categorical_features is None:
+            known["categorical_features"] = getattr(self.forest, "categorical_features", None)
+        return super()._prepare(X, y, sample_weight, groups, **known, **known_of(self.forest))
+
+    def _can_refit(self) -> bool:
+        return self.rows != "training"
+
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
+        forest, bandwidth = self.forest, self.bandwidth
+        if forest is None:
+            default = ForestRegressor if sample.labels is None else ForestClassifier
+            forest = default(self.n_estimators, max_features=self.max_features, n_jobs=self.n_jobs)
+        if not isinstance(bandwidth, str):
+            bandwidth = np.asarray(bandwidth, np.float64)
+            if bandwidth.shape not in ((), (sample.n_columns,)):
+                raise ValueError(f"bandwidth has {len(bandwidth)} values, but X has {sample.n_columns} columns.")
+        plain = plain_forest(forest, self.rows, sample, rng)
+        trees, bags = plain.ensemble.trees, plain.bags
+        assert bags is not None
+        needs_rows = isinstance(bandwidth, str) or self.calibrate
+        if needs_rows and self.forest is not None and bags.all() and sample.n_units > trees.n_outputs + 1:
+            raise ValueError(
+                "The forest has no out-of-bag rows to fit the smoothing on. Grow it with bootstrap=True, or freeze it "
+                'and smooth it on rows="unseen".'
+            )
+        settings = Settings(self.kernel, bandwidth, self.objective, bool(self.calibrate))
+        smoothed = smooth(sample, Forest(trees, bags), plain.ensemble.link, settings, rng, self._threads)
+        weights = plain.ensemble.weights * smoothed.slope
+        ensemble = Ensemble(trees, weights, smoothed.intercept, smoothed.link, smoothed.bandwidths)
+        left_out = None if plain.is_selected else LeftOut(smoothed.rows, apply_link(smoothed.link, smoothed.left_out))
+        return replace(plain, ensemble=ensemble, left_out=left_out)
+
+    @property
+    def bandwidths_(self) -> np.ndarray:
+        """The kernel's scale in each column's own units: (columns,), or (trees, columns) for the per-tree modes.
+
+        For a category it is in standard deviations of the levels' positions.
+        """
+        bandwidths = self._fitted().ensemble.bandwidths
+        assert bandwidths is not None
+        is_per_tree = isinstance(self.bandwidth, str) and self.bandwidth.startswith("per_tree")
+        return bandwidths.sets[bandwidths.set_of_tree] if is_per_tree else bandwidths.sets[0].copy()
+
+
+class SmoothedForestRegressor(Regressor, _SmoothedForest):
+    """A forest averaged under a kernel, with bandwidths and an affine recalibration fitted on left-out rows.
+
+    `forest` is an estimator to grow; by default, a forest of `n_estimators` and `max_features`. A fitted one goes in a
+    `FrozenEstimator`, with `rows` saying whether X is its "training" data or "unseen". `bandwidth` is "shared",
+    "per_feature", "per_tree" or "per_tree_feature", or fixed in standard deviations of the columns. `objective` is the
+    error of the "ensemble" or of each "tree". `intervals=True` is needed only when `forest` selects its trees.
+    """
+
+
+class SmoothedForestClassifier(Classifier, _SmoothedForest):
+    """A forest's class shares averaged under a kernel, then calibrated through a softmax on left-out rows.
+
+    The parameters are those of `SmoothedForestRegressor`.
+    """

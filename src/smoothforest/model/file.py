@@ -1,0 +1,146 @@
+"""The model file: safetensors arrays and a JSON header. docs/model-file.md describes it."""
+
+import hashlib
+import json
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from smoothforest.atomic import write_atomically
+from smoothforest.columns.schema import KINDS, Column, Schema
+from smoothforest.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_MODEL_FILE_BYTES, check_limit
+from smoothforest.model.model import Model
+from smoothforest.model.packing import Arrays, checked, pack, require, unpack
+from smoothforest.model.uncertainty import Uncertainty
+
+FORMAT_VERSION = 1
+_KEY, _SCALE = "smoothforest", "scale."
+_LABEL_TYPES = {"b": (bool,), "i": (int,), "u": (int,), "f": (float,), "U": (str,), "O": (str, int, float, bool)}
+
+
+def model_bytes(model: Model) -> bytes:
+    arrays, ensemble = pack(model.ensemble)
+    classes, uncertainty = model.classes, model.uncertainty
+    header = {
+        "names": model.schema.names,
+        "columns": [asdict(column) for column in model.schema.columns],
+        "classes": None if classes is None else classes.tolist(),
+        "class_type": None if classes is None else "U" if classes.dtype.kind == "U" else classes.dtype.name,
+        "ensemble": ensemble,
+        "has_uncertainty": uncertainty is not None,
+        "notes": model.notes,
+    }
+    if uncertainty is not None:
+        arrays["scores"] = uncertainty.scores
+        if uncertainty.scale is not None:
+            scale_arrays, header["scale"] = pack(uncertainty.scale)
+            arrays |= {_SCALE + name: array for name, array in scale_arrays.items()}
+    return serialise(arrays, header)
+
+
+def serialise(arrays: Arrays, header: dict[str, Any]) -> bytes:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    check_limit(sum(array.nbytes for array in arrays.values()), MAX_MODEL_FILE_BYTES, "bytes for a model file")
+    content = {"version": FORMAT_VERSION, **header, "checksum": _checksum(arrays, header)}
+    return bytes(save(arrays, {_KEY: json.dumps(content, separators=(",", ":"))}))
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    write_atomically(path, model_bytes(model))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. No code in it runs, and anything but a sound model is a ValueError that says why."""
+    with Path(path).open("rb") as file:  # for the usual errors about a missing or unreadable file
+        check_limit(os.fstat(file.fileno()).st_size, MAX_MODEL_FILE_BYTES, "bytes for a model file")
+    try:
+        return _model_from(*read_parts(path))
+    except (
+        SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"its header lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"Cannot load {os.fspath(path)} as a smoothforest model: {cause}.") from None
+
+
+def read_parts(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+        require(_KEY in metadata, "it is another program's file")
+        header = json.loads(metadata[_KEY])
+        version, checksum = header.pop("version"), header.pop("checksum")
+        require(
+            version == FORMAT_VERSION,
+            f"it has format version {version!r}, and this release reads version {FORMAT_VERSION}. Upgrade smoothforest",
+        )
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is not iterable
+    require(checksum == _checksum(arrays, header), "it was damaged or edited after it was saved")
+    return arrays, header
+
+
+def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(header, separators=(",", ":")).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].ravel())
+    return digest.hexdigest()
+
+
+def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
+    schema, classes = _schema_from(header["names"], header["columns"]), None
+    if header["classes"] is not None:
+        classes = _classes_from(header["classes"], np.dtype(header["class_type"]))
+    outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+    ensemble = unpack(arrays, header["ensemble"], schema.level_starts, outputs)
+    require((ensemble.link == "identity") == (classes is None), "its link does not suit its task")
+    require(isinstance(header["notes"], dict), "its notes are not a mapping")
+    uncertainty = _uncertainty_from(arrays, header, schema) if header["has_uncertainty"] else None
+    return Model(schema, ensemble, classes, uncertainty, header["notes"])
+
+
+def _is_texts(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
+
+
+def _schema_from(names: Any, described: Any) -> Schema:
+    require(0 < len(described) <= MAX_COLUMNS, "its number of columns is impossible")
+    require(
+        names is None or (_is_texts(names) and len(set(names)) == len(names) == len(described)), "its names are wrong"
+    )
+    columns = []
+    for each in described:
+        kind, levels, low, high = each["kind"], each["levels"], float(each["low"]), float(each["high"])
+        require(kind in KINDS and math.isfinite(low) and math.isfinite(high), "a column's kind or range is wrong")
+        require(_is_texts(levels) and bool(levels) == (kind == "category"), "a column's levels are wrong")
+        columns.append(Column(kind, bool(each["has_blanks"]), low, high, tuple(levels)))
+    schema = Schema(None if names is None else tuple(names), tuple(columns))
+    require(schema.level_starts[-1] <= MAX_LEVELS, "it has too many levels")
+    return schema
+
+
+def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:
+    require(isinstance(labels, list) and 0 < len(labels) <= MAX_CLASSES, "its number of classes is impossible")
+    require(all(isinstance(label, _LABEL_TYPES.get(dtype.kind, ())) for label in labels), "its classes are not labels")
+    require(len(set(labels)) == len(labels), "its classes repeat")
+    return np.array(labels, str if dtype.kind == "U" else dtype)
+
+
+def _uncertainty_from(arrays: Arrays, header: dict[str, Any], schema: Schema) -> Uncertainty:
+    scores = checked(arrays, "scores", np.float32, None)
+    require((np.diff(scores, prepend=0) >= 0).all(), "its conformal scores are out of order")
+    if header["classes"] is not None:
+        return Uncertainty(scores, None)
+    own = {name.removeprefix(_SCALE): array for name, array in arrays.items() if name.startswith(_SCALE)}
+    scale = unpack(own, header["scale"], np.append(schema.level_starts, schema.level_starts[-1]), 1)
+    require(scale.link == "identity", "its error scale has the wrong link")
+    return Uncertainty(scores, scale)
