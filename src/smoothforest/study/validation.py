@@ -1,0 +1,169 @@
+"""How well the whole procedure predicts rows that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from smoothforest.estimators.assessment import N_FOLDS, Fold, Memory, cross_predict, fit_folds
+from smoothforest.estimators.base import Estimator
+from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
+from smoothforest.model.uncertainty import set_scores
+from smoothforest.study.validation_scores import Score, mean_of, scores_of, squared_errors
+from smoothforest.trees.sample import Sample
+
+CONFIDENCES = (0.5, 0.8, 0.9, 0.95)
+MODEL, FOREST, BASELINE = "this model", "a plain forest", "the baseline"
+_FEWEST_UNITS_TO_JUDGE = 10
+
+
+class Coverage(NamedTuple):
+    confidence: float
+    covered: Score  # the share of left-out rows whose interval or set held the truth
+    size: float  # the mean width of the intervals, or number of classes in the sets
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """`predictions` and `scores` are by MODEL, BASELINE and FOREST. They are empty where `obstacle` says why."""
+
+    sample: Sample = field(repr=False)
+    n_folds: int = 0
+    predictions: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    scores: dict[str, dict[str, Score]] = field(default_factory=dict)
+    coverage: tuple[Coverage, ...] = ()
+    obstacle: str | None = None
+
+    def describe(self, method: str) -> str:
+        if method != BASELINE:
+            return method
+        return "always guessing the " + ("mean" if self.sample.labels is None else "commonest class")
+
+    def verdict(self, rival: str = BASELINE) -> str:
+        """Whether the model's squared error is below the rival's, by a paired t-test over units at the 5% level."""
+        sample, name = self.sample, self.describe(rival)
+        if sample.n_units < _FEWEST_UNITS_TO_JUDGE:
+            return f"{sample.n_units} independent rows are too few to tell whether the model does better than {name}."
+        ours, theirs = (squared_errors(sample, self.predictions[method]) for method in (MODEL, rival))
+        gain, their_loss = mean_of(sample, theirs - ours), mean_of(sample, theirs).value
+        if abs(gain.value) <= stdtrit(sample.n_units - 1, 0.975) * gain.error + 1e-12 * max(their_loss, 1e-12):
+            return f"The model is not clearly better or worse than {name}."
+        if gain.value < 0:
+            return f"The model does worse than {name}."
+        loss = "squared error" if sample.labels is None else "Brier score"
+        share = np.clip(gain.value / their_loss, 0.01, 0.99)
+        bound = "under " if share == 0.01 else "over " if share == 0.99 else ""
+        return f"The model does better than {name}: its {loss} is {bound}{share:.0%} lower."
+
+    def lines(self) -> list[str]:
+        """The result as plain text."""
+        if self.obstacle is not None:
+            return [self.obstacle]
+        table = [["", *self.scores[MODEL]]]
+        table += [[self.describe(method), *map(str, scores.values())] for method, scores in self.scores.items()]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        kind = "intervals" if self.sample.labels is None else "sets"
+        return [
+            f"Scores on unseen rows ({self.n_folds}-fold cross-validation, ± one standard error):",
+            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+            self.verdict(),
+            *(f"90% {kind} held the truth for {c.covered} of rows." for c in self.coverage if c.confidence == 0.9),
+        ]
+
+
+def remembered(estimator: Estimator) -> tuple[Memory, Sample]:
+    """What an estimator keeps of its training, which lasts only as long as the process that fitted it."""
+    if not isinstance(estimator, Estimator):
+        raise TypeError(f"Expected a fitted smoothforest estimator, not a {type(estimator).__name__}.")
+    estimator._fitted()
+    memory = estimator._memory
+    if memory is None or memory.sample is None:
+        raise ValueError(
+            "This model holds no training rows to be assessed on, as is so after loading, unpickling or compressing. "
+            "Use the estimator that fit was called on, or fit it again."
+        )
+    return memory, memory.sample
+
+
+def validate(
+    estimator: Estimator,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    plain_forest: bool = False,
+    coverage: bool = False,
+) -> Validation:
+    """Repeat everything that `fit` did without each fold in turn, and score the predictions for the folds.
+
+    `progress(done, total)` is called at the start and after each fold. `plain_forest` adds a default forest on the
+    same folds, and `coverage` checks the fold models' own intervals or sets. Neither changes the model's score.
+    """
+    memory, sample = remembered(estimator)
+    if reason := _obstacle(memory, sample):
+        return Validation(sample, obstacle=f"There is no cross-validated score, since {reason}.")
+    assert memory.recipe is not None
+
+    n_folds, progress = min(N_FOLDS, sample.n_units), progress or (lambda done, total: None)
+    of_folds, of_forest, of_intervals = np.random.default_rng(memory.seed).spawn(3)
+    forest = (ForestRegressor if sample.labels is None else ForestClassifier)(n_jobs=memory.threads)
+    shape = (len(sample),) if sample.classes is None else (len(sample), len(sample.classes))
+    predictions = {method: np.empty(shape) for method in (MODEL, FOREST, BASELINE) if plain_forest or method != FOREST}
+    is_covered, sizes = np.full((2, len(CONFIDENCES), len(sample)), np.nan)
+    progress(0, n_folds)
+    for done, fold in enumerate(fit_folds(sample, memory.recipe, of_folds), 1):
+        training, rows = sample.take(fold.trained_on), fold.rows
+        fits = {MODEL: fold.fit} | ({FOREST: forest._recipe(training, of_forest)} if plain_forest else {})
+        for method, fit in fits.items():
+            answers = replace(estimator._model, ensemble=fit.ensemble)._predict(sample.X[rows], memory.threads)
+            predictions[method][rows] = answers
+        predictions[BASELINE][rows] = _baseline(training)
+        if coverage:
+            is_covered[:, rows], sizes[:, rows] = _cover(memory, fold, predictions[MODEL][rows], of_intervals)
+        progress(done, n_folds)
+
+    coverages = tuple(
+        Coverage(confidence, mean_of(sample, held, is_share=True), float(np.average(size, weights=sample.weights)))
+        for confidence, held, size in zip(CONFIDENCES, is_covered, sizes, strict=True)
+        if not np.isnan(held).any()
+    )
+    scores = {method: scores_of(sample, answers) for method, answers in predictions.items()}
+    return Validation(sample, n_folds, predictions, scores, coverages)
+
+
+def _obstacle(memory: Memory, sample: Sample) -> str | None:
+    if memory.recipe is None:
+        return "the forest was fitted on these same rows beforehand. Score the model on new rows"
+    if sample.n_units < 2:
+        return "that takes at least two independent rows or groups"
+    return None if np.ptp(sample.targets, axis=0).any() else "the target has a single value"
+
+
+def _baseline(training: Sample) -> np.ndarray:
+    if training.labels is None or training.classes is None:
+        return training.mean
+    return np.bincount(training.labels, training.weights, len(training.classes)) / training.weights.sum()
+
+
+def _cover(memory: Memory, fold: Fold, predictions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(2, confidences, rows): whether the truth is held, and the size. NaN where the fold model gives no answer."""
+    assert memory.sample is not None and memory.recipe is not None
+    training, unseen, fit = memory.sample.take(fold.trained_on), memory.sample.take(fold.rows), fold.fit
+    if fit.left_out is None and memory.fit.left_out is not None:  # the model's intervals took refits, so these do
+        fit = replace(fit, left_out=cross_predict(training, memory.recipe, rng, memory.threads))
+    uncertainty = Memory(training, fit, None, memory.seed, memory.threads).uncertainty
+    found = np.full((2, len(CONFIDENCES), len(unseen)), np.nan)
+    if uncertainty is None:
+        return found
+    for index, confidence in enumerate(CONFIDENCES):
+        try:
+            quantile = uncertainty.quantile(confidence)
+        except ValueError:  # too few rows for this confidence
+            break
+        if unseen.labels is None:
+            half_widths = quantile * uncertainty.scales(unseen.X, predictions, memory.threads)
+            found[:, index] = np.abs(predictions - unseen.targets[:, 0]) <= half_widths, 2 * half_widths
+        else:
+            sets = set_scores(predictions) <= quantile
+            found[:, index] = sets[np.arange(len(unseen)), unseen.labels], sets.sum(axis=1)
+    return found
