@@ -1,5 +1,7 @@
 """Rows that are not independent observations: pasted copies and replicates."""
 
+from itertools import islice
+
 import numpy as np
 
 
@@ -36,14 +38,20 @@ def copy_units(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 def look_like_replicates(X: np.ndarray, units: np.ndarray) -> bool:
     """Whether most rows sit in tight little clusters, as repeated measurements of a specimen do.
 
-    `X` holds numeric columns. Only those with many distinct values count, and rows of one unit count as one.
+    `X` holds numeric columns. Only those with many distinct values count, so a replicate's number hides nothing. Rows
+    of one unit count as one, as do exact ties, which coarse scales make by chance.
     """
     X = X[np.unique(units, return_index=True)[1]]
-    X = X[:, [len(np.unique(column[~np.isnan(column)])) >= max(10, len(X) // 20) for column in X.T]]
-    if len(X) < 20 or X.shape[1] < 2:
+    fewest_values = np.clip(len(X) // 20, 10, 100)
+    measured = list(islice((x for x in X.T if len(np.unique(x)) >= fewest_values), 50))
+    if len(measured) < 2:
         return False
     # Ranks, so that heavy tails do not make the ordinary rows look close.
-    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T[:50]]) / len(X)
-    asked = ranks[:: max(1, len(X) // 200)]
-    distances = np.array([np.sort(np.linalg.norm(ranks - row, axis=1))[1:13] for row in asked])
-    return bool(np.mean(distances[:, 0] < 0.12 * distances[:, -1]) > 0.5)
+    ranks = np.unique(np.column_stack([np.searchsorted(np.sort(x), x) for x in measured]), axis=0).astype(np.float32)
+    if len(ranks) < 20:
+        return False
+    asked, n_near = ranks[:: max(1, len(ranks) // 200)], min(30, len(ranks) // 5)
+    distances = np.array([np.sort(np.linalg.norm(ranks - row, axis=1))[1 : n_near + 1] for row in asked])
+    # A cluster ends where the next neighbour is twice as far. In a plane, a third of scattered rows see such a gap.
+    is_clustered = (2 * distances[:, :-1] < distances[:, 1:]).any(axis=1)
+    return bool(is_clustered.mean() > 0.5 + 0.7 / np.sqrt(len(asked)))
