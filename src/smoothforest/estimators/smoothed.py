@@ -1,14 +1,15 @@
 """Smoothed forests: the mean of a forest under a kernel."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from smoothforest.estimators.assessment import Fit, LeftOut
-from smoothforest.estimators.base import Classifier, Differentiable, Regressor
+from smoothforest.estimators.base import Classifier, Differentiable, Estimator, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
-from smoothforest.estimators.given_forest import check_forest, known_of, plain_forest
+from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble, apply_link
 from smoothforest.smoothing.fitting import Settings, smooth
@@ -49,10 +50,10 @@ class _SmoothedForest(Differentiable):
         self.verbose = verbose
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
-        check_forest(self.forest, self.rows, isinstance(self, Classifier))
-        if self.categorical_features is None:
-            known["categorical_features"] = getattr(self.forest, "categorical_features", None)
-        return super()._prepare(X, y, sample_weight, groups, **known, **known_of(self.forest))
+        check_forest(self.forest, self.rows, self.objective, isinstance(self, Classifier))
+        if self.categorical_features is None and isinstance(self.forest, Estimator):
+            known["categorical_features"] = self.forest.categorical_features
+        return prepare_for(self.forest, self.rows, X, partial(super()._prepare, X, y, sample_weight, groups, **known))
 
     def _can_refit(self) -> bool:
         return self.rows != "training"
@@ -72,8 +73,8 @@ class _SmoothedForest(Differentiable):
         needs_rows = isinstance(bandwidth, str) or self.calibrate
         if needs_rows and self.forest is not None and bags.all() and sample.n_units > trees.n_outputs + 1:
             raise ValueError(
-                "The forest has no out-of-bag rows to fit the smoothing on. Grow it with bootstrap=True, or freeze it "
-                'and smooth it on rows="unseen".'
+                "The forest has no out-of-bag rows to fit the smoothing on (a row is in a bag if a copy of it or a row "
+                'of its group is). Pass it unfitted with bootstrap=True, or freeze it and smooth it on rows="unseen".'
             )
         settings = Settings(self.kernel, bandwidth, self.objective, bool(self.calibrate))
         smoothed = smooth(sample, Forest(trees, bags), plain.ensemble.link, settings, rng, self._threads)
@@ -97,10 +98,13 @@ class _SmoothedForest(Differentiable):
 class SmoothedForestRegressor(Regressor, _SmoothedForest):
     """A forest averaged under a kernel, with bandwidths and an affine recalibration fitted on left-out rows.
 
-    `forest` is an estimator to grow; by default, a forest of `n_estimators` and `max_features`. A fitted one goes in a
-    `FrozenEstimator`, with `rows` saying whether X is its "training" data or "unseen". `bandwidth` is "shared",
-    "per_feature", "per_tree" or "per_tree_feature", or fixed in standard deviations of the columns. `objective` is the
-    error of the "ensemble" or of each "tree". `intervals=True` is needed only when `forest` selects its trees.
+    `forest` is a forest to grow, ours or scikit-learn's; by default, one of `n_estimators` and `max_features`. A fitted
+    one goes in a `FrozenEstimator`, with `rows` saying whether X is its "training" data or "unseen". A boosted model
+    (scikit-learn, LightGBM, XGBoost) must be frozen, and its rows unseen.
+
+    `bandwidth` is "shared", "per_feature", "per_tree" or "per_tree_feature", or fixed in standard deviations of the
+    columns. `objective` is the error of the "ensemble" or of each "tree". `intervals=True` is needed only when `forest`
+    selects its trees.
     """
 
 
