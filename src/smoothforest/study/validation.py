@@ -17,6 +17,7 @@ from smoothforest.trees.sample import Sample
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95)
 MODEL, FOREST, BASELINE = "this model", "a plain forest", "the baseline"
 _FEWEST_UNITS_TO_JUDGE = 10
+_ROUNDING = 1e-20  # squared errors this small are no errors
 
 
 class Coverage(NamedTuple):
@@ -41,21 +42,28 @@ class Validation:
             return method
         return "always guessing the " + ("mean" if self.sample.labels is None else "commonest class")
 
-    def verdict(self, rival: str = BASELINE) -> str:
-        """Whether the model's squared error is below the rival's, by a paired t-test over units at the 5% level."""
-        sample, name = self.sample, self.describe(rival)
-        if sample.n_units < _FEWEST_UNITS_TO_JUDGE:
-            return f"{sample.n_units} independent rows are too few to tell whether the model does better than {name}."
+    def gain(self, rival: str = BASELINE) -> float:
+        """The share of the rival's squared error that the model saves, or 0 unless a paired t-test over units shows
+        a difference at the 5% level."""
+        sample = self.sample
+        if self.obstacle is not None or sample.n_units < _FEWEST_UNITS_TO_JUDGE:
+            return 0.0
         ours, theirs = (squared_errors(sample, self.predictions[method]) for method in (MODEL, rival))
-        gain, their_loss = mean_of(sample, theirs - ours), mean_of(sample, theirs).value
-        if abs(gain.value) <= stdtrit(sample.n_units - 1, 0.975) * gain.error + 1e-12 * max(their_loss, 1e-12):
-            return f"The model is not clearly better or worse than {name}."
-        if gain.value < 0:
-            return f"The model does worse than {name}."
-        loss = "squared error" if sample.labels is None else "Brier score"
-        share = np.clip(gain.value / their_loss, 0.01, 0.99)
-        bound = "under " if share == 0.01 else "over " if share == 0.99 else ""
-        return f"The model does better than {name}: its {loss} is {bound}{share:.0%} lower."
+        saved = mean_of(sample, theirs - ours)
+        is_clear = abs(saved.value) > stdtrit(sample.n_units - 1, 0.975) * saved.error + _ROUNDING
+        return saved.value / max(mean_of(sample, theirs).value, _ROUNDING) if is_clear else 0.0
+
+    def verdict(self, rival: str = BASELINE) -> str:
+        if self.obstacle is not None:
+            return self.obstacle
+        name, gain, n_units = self.describe(rival), self.gain(rival), self.sample.n_units
+        if n_units < _FEWEST_UNITS_TO_JUDGE:
+            return f"{n_units} independent rows are too few to tell whether the model does better than {name}."
+        if gain <= 0:
+            return f"The model {'does' if gain else 'is not clearly better or'} worse than {name}."
+        loss = "squared error" if self.sample.labels is None else "Brier score"
+        amount = "under 1%" if gain < 0.01 else "over 99%" if gain > 0.99 else f"{gain:.0%}"
+        return f"The model does better than {name}: its {loss} is {amount} lower."
 
     def lines(self) -> list[str]:
         """The result as plain text."""
