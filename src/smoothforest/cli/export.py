@@ -1,0 +1,20 @@
+"""smoothforest export"""
+
+from argparse import Namespace
+
+import smoothforest
+from smoothforest.atomic import write_atomically
+from smoothforest.cli.outputs import check_outputs
+from smoothforest.cli.terminal import say
+from smoothforest.model.file import load_model
+
+
+def run(arguments: Namespace) -> None:
+    check_outputs([arguments.output], [arguments.model])
+    model = load_model(arguments.model)
+    if arguments.to == "c":
+        content = smoothforest.to_c(model).encode()
+    else:
+        content = smoothforest.to_onnx(model).SerializeToString()
+    write_atomically(arguments.output, content)
+    say(f"Wrote {arguments.output} ({len(content):,} bytes).")

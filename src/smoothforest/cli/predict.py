@@ -1,0 +1,92 @@
+"""smoothforest predict"""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+import numpy as np
+
+from smoothforest.atomic import write_atomically
+from smoothforest.cli.arguments import DEFAULT_CONFIDENCE, gathered
+from smoothforest.cli.notes import FitNotes
+from smoothforest.cli.outputs import check_outputs, delimiter_for
+from smoothforest.cli.tables.for_predicting import model_inputs, needed_names
+from smoothforest.cli.tables.layout import open_sheet
+from smoothforest.cli.tables.options import FileOptions
+from smoothforest.cli.tables.writing import as_csv
+from smoothforest.cli.terminal import note, printable
+from smoothforest.columns.table import Table
+from smoothforest.model.file import load_model
+from smoothforest.model.model import Model
+from smoothforest.threads import thread_count
+
+Answers = dict[str, np.ndarray]
+
+
+def run(arguments: Namespace) -> None:
+    check_outputs([arguments.output], [arguments.model, arguments.data])
+    delimiter, options = delimiter_for(arguments.output), gathered(FileOptions, arguments)
+    model, threads = load_model(arguments.model), thread_count(arguments.jobs)
+    with open_sheet(arguments.data, options, needed_names(model.schema)) as whole:
+        sheet = whole.without(arguments.drop)
+        table = model_inputs(sheet, options, model.schema, FitNotes.found_in(model.notes).formats)
+    confidence = _confidence(model, arguments.confidence)
+    answers = (_values if model.classes is None else _classes)(model, table, confidence, threads)
+
+    is_outside = model.schema.outside_training(table)
+    answers["outside_training"] = _joined(is_outside, model.schema.names or list(sheet.names.values()))
+    if count := int(is_outside.any(axis=1).sum()):
+        note(f"{count:,} of {len(table):,} rows lie outside the training data; outside_training names the columns.")
+
+    given = [whole.cells(index).texts for index in whole.names]
+    content = as_csv([*whole.names.values(), *answers], [*given, *answers.values()], delimiter)
+    if arguments.output is not None:
+        write_atomically(arguments.output, content)
+    elif sys.stdout.isatty():
+        sys.stdout.write(printable(content.decode()))
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _confidence(model: Model, asked: float | None) -> float | None:
+    """None where the model cannot give the default. One that was asked for must be given."""
+    confidence = asked or DEFAULT_CONFIDENCE
+    try:
+        if model.uncertainty is None:
+            raise ValueError("This model has no measure of its errors. One made by 'smoothforest fit' usually has.")
+        model.uncertainty.quantile(confidence)
+    except ValueError as error:
+        if asked:
+            raise
+        note(f"There are no {'intervals' if model.classes is None else 'sets'}. {error}")
+        return None
+    return confidence
+
+
+def _percent(confidence: float) -> str:
+    return f"{100 * confidence:.10g}"
+
+
+def _values(model: Model, table: Table, confidence: float | None, threads: int) -> Answers:
+    if confidence is None:
+        return {"prediction": model.predict(table, threads)}
+    names = "prediction", f"low_{_percent(confidence)}", f"high_{_percent(confidence)}"
+    return dict(zip(names, model.with_interval(table, confidence, threads).T, strict=True))
+
+
+def _classes(model: Model, table: Table, confidence: float | None, threads: int) -> Answers:
+    assert model.classes is not None
+    labels, probabilities = [str(label) for label in model.classes.tolist()], model.predict(table, threads)
+    answers = {"prediction": np.array(labels, object)[probabilities.argmax(axis=1)]}
+    answers |= {f"probability_{label}": column for label, column in zip(labels, probabilities.T, strict=True)}
+    if confidence is not None:
+        answers[f"set_{_percent(confidence)}"] = _joined(model.sets(probabilities, confidence), labels)
+    return answers
+
+
+def _joined(is_in: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """For each row, the names that it marks."""
+    joined = np.full(len(is_in), "", object)
+    for name, rows in zip(names, is_in.T, strict=True):
+        joined[rows] = [f"{earlier} | {name}" if earlier else name for earlier in joined[rows]]
+    return joined

@@ -1,0 +1,1 @@
+"""Table files: from bytes to typed columns, and predictions back to CSV."""

@@ -1,0 +1,51 @@
+"""Tables out, as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from smoothforest.cli.tables import numbers
+from smoothforest.cli.tables.text import name_key, tidy
+
+_BLOCK_CELLS = 200_000
+_FORMULA_START = re.compile(r"^\s*[=+\-@]", re.MULTILINE)
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A repeat gets a number that no other column has: x, x_2."""
+    keys, distinct = set(map(name_key, names)), dict[str, None]()
+    for name in names:
+        free, number = name, 1
+        while free in distinct or (number > 1 and name_key(free) in keys):
+            number += 1
+            free = f"{name}_{number}"
+        distinct[free] = None
+    return list(distinct)
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet shows a cell that starts with an apostrophe as text, and does not run it."""
+    if not _FORMULA_START.match(text) or not text.strip("+- ") or numbers.split(tidy(text)) is not None:
+        return text
+    return "'" + text
+
+
+def _cells(column: np.ndarray) -> list[object]:
+    cells = column.tolist()
+    if column.dtype.kind in "biuf" or not _FORMULA_START.search("\n".join(cells)):
+        return list(cells)
+    return list(map(_inert, cells))
+
+
+def as_csv(names: Sequence[str], columns: Sequence[np.ndarray], delimiter: str = ",") -> bytes:
+    """UTF-8. Each column holds numbers or text."""
+    content, step = io.BytesIO(), _BLOCK_CELLS // len(columns) + 1
+    with io.TextIOWrapper(content, "utf-8", "backslashreplace", newline="", write_through=True) as file:
+        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        writer.writerow(distinct_names(list(map(_inert, names))))
+        for first in range(0, len(columns[0]), step):
+            writer.writerows(zip(*(_cells(column[first : first + step]) for column in columns), strict=True))
+        return content.getvalue()
