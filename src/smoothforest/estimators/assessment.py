@@ -107,7 +107,11 @@ class Memory:
         if left_out is None or not len(left_out.rows):
             return None
         kept = some_rows(len(left_out.rows), _MOST_CALIBRATION_ROWS, rng)
-        return fit_uncertainty(self.sample.take(left_out.rows[kept]), left_out.predictions[kept], rng)
+        rows, predictions = left_out.rows[kept], left_out.predictions[kept]
+        if len(unassessed := self.sample.rows_of_other_classes(rows)):  # without its only unit, a class is a miss
+            rows = np.append(rows, unassessed)
+            predictions = np.vstack([predictions, np.tile(predictions.mean(axis=0), (len(unassessed), 1))])
+        return fit_uncertainty(self.sample.take(rows), predictions, rng)
 
     @cached_property
     def importances(self) -> Importances | None:

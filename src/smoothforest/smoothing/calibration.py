@@ -30,6 +30,14 @@ class Calibration(NamedTuple):
     parameters: np.ndarray
 
 
+def base_scores(loss: Loss) -> np.ndarray:
+    """The scores that predict the mean target, or the classes' shares."""
+    sums, total = loss.evidence @ loss.targets, loss.evidence.sum()
+    if not loss.is_log_loss:
+        return sums / total
+    return np.log((sums + 0.1) / (total - sums + 0.1 if len(sums) == 1 else total))
+
+
 def calibrate(members: np.ndarray, loss: Loss, prior: Prior, start: np.ndarray | None = None) -> Calibration:
     """Fit slopes for `members`, (rows, outputs, models), by Newton's method. With no signal, scores give the mean.
 
@@ -37,11 +45,8 @@ def calibrate(members: np.ndarray, loss: Loss, prior: Prior, start: np.ndarray |
     """
     evidence = loss.evidence
     total = evidence.sum()
-    base, shift = evidence @ loss.targets / total, np.ones(members.shape[1])
-    if loss.is_log_loss:
-        shares = (base * total + 0.1) / (total + 0.2)
-        base = np.log(shares / (1 - shares)) if len(base) == 1 else np.log(shares)
-        shift = shift if len(base) == 1 else base - base.mean()
+    base = base_scores(loss)
+    shift = np.ones(1) if len(base) == 1 else base - base.mean()
     centres = np.einsum("n,nkm->km", evidence / total, members)
     design = np.empty((*members.shape[:2], members.shape[2] + 1))
     design[:, :, :-1], design[:, :, -1] = members - centres, shift

@@ -42,13 +42,29 @@ class Smoothed(NamedTuple):
     intercept: np.ndarray
     link: str
     rows: np.ndarray  # those that the fit used
-    left_out: np.ndarray  # their scores before the link, from trees and bandwidths that did not see them
+    left_out_mean: np.ndarray  # for them, from trees and bandwidths that did not see them
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The rows' scores before the link."""
+        return self.intercept + self.slope * self.left_out_mean
+
+
+def search_rows(candidates: np.ndarray, derivatives_each: int, rng: np.random.Generator) -> np.ndarray:
+    """The search's cost grows with rows times leaves, so it gets a bounded number of rows."""
+    return candidates[some_rows(len(candidates), min(_MOST_ROWS, max(100, _MOST_DERIVATIVES // derivatives_each)), rng)]
 
 
 def smooth(
-    sample: Sample, forest: Forest, link: str, settings: Settings, rng: np.random.Generator, threads: int = 1
+    sample: Sample,
+    forest: Forest,
+    link: str,
+    settings: Settings,
+    rng: np.random.Generator,
+    threads: int = 1,
+    candidates: np.ndarray | None = None,
 ) -> Smoothed:
-    """Smooth a forest whose mean, through `link`, predicts the sample's targets."""
+    """Smooth a forest whose mean, through `link`, predicts the sample's targets. `candidates` limits the rows used."""
     trees, outputs = forest.trees, forest.trees.n_outputs
     mode = settings.bandwidth if isinstance(settings.bandwidth, str) else "fixed"
     per_tree, by_tree = mode.startswith("per_tree"), settings.objective == "tree" and mode != "fixed"
@@ -57,11 +73,12 @@ def smooth(
     sets = np.full((1, sample.n_columns), settings.bandwidth if mode == "fixed" else _UNSEARCHED, np.float64)
 
     rows = np.flatnonzero((forest.bags == 0).any(axis=0))
-    per_row = sample.n_columns * (trees.n_trees if per_tree or by_tree else 1)
-    rows = rows[some_rows(len(rows), min(_MOST_ROWS, max(100, _MOST_DERIVATIVES // per_row)), rng)]
-    if len(rows) < 2 or (sample.targets == sample.targets[0]).all():
+    rows = rows if candidates is None else np.intersect1d(rows, candidates)
+    rows = search_rows(rows, sample.n_columns * (trees.n_trees if per_tree or by_tree else 1), rng)
+    if len(rows) < 2 or sample.is_constant:
+        rows = rows if sample.is_constant else rows[:0]
         bandwidths = Bandwidths(settings.kernel, sets * spread, np.zeros(trees.n_trees, np.int64))
-        return Smoothed(bandwidths, 1.0, np.zeros(outputs), link, rows, sample.targets[rows][:, :outputs])
+        return Smoothed(bandwidths, 1.0, np.zeros(outputs), link, rows, sample.targets[rows])
 
     origin, unit = centre_and_spread(sample.targets) if link == "identity" else (np.zeros(outputs), np.ones(outputs))
     with np.errstate(over="ignore"):
@@ -88,8 +105,11 @@ def smooth(
         if by_tree and link == "identity":  # the paper's least squares on (tree, row) pairs
             scores, pairs = left_out(sets)[0], left_out.row_of
             loss = Loss(loss.targets[pairs], loss.evidence[pairs], False)
+        elif len(unassessed := sample.rows_of_other_classes(rows)):  # or their classes would seem never to occur
+            scores = np.vstack([scores, np.tile(scores.mean(axis=0), (len(unassessed), 1))])
+            both = np.append(rows, unassessed)
+            loss = Loss(sample.targets[both], sample.evidence[both], True)
         calibration = calibrate(scores[:, :, None], loss, prior)
         slope, intercept = float(calibration.slopes[0]), calibration.intercept
     bandwidths = Bandwidths(settings.kernel, sets * spread, np.arange(trees.n_trees) % len(sets))
-    left_out_scores = origin + unit * (intercept + slope * honest)
-    return Smoothed(bandwidths, slope, origin * (1 - slope) + unit * intercept, final_link, rows, left_out_scores)
+    return Smoothed(bandwidths, slope, origin * (1 - slope) + unit * intercept, final_link, rows, origin + unit * honest)

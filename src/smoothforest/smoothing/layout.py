@@ -18,26 +18,26 @@ class Layout(NamedTuple):
     threshold: np.ndarray  # moved into that interval
     mean: np.ndarray  # (nodes, outputs): of the leaves under a node; what a row gets there when it is pruned
     place: np.ndarray  # uint8: where a leaf lies in its tree, from left to right
+    n_leaves: np.ndarray  # under a node
 
 
 def lay_out(trees: Trees) -> Layout:
     n_nodes = len(trees.jump)
-    below, above = np.zeros((2, n_nodes), np.uint32)
-    layout = Layout(below, above, trees.threshold.copy(), trees.value.copy(), np.zeros(n_nodes, np.uint8))
+    below, above, n_leaves = np.zeros((3, n_nodes), np.uint32)
+    layout = Layout(below, above, trees.threshold.copy(), trees.value.copy(), np.zeros(n_nodes, np.uint8), n_leaves)
     ends = np.zeros(trees.n_columns, np.uint32), np.ones(trees.n_columns, np.uint32)
-    _lay_out(trees, layout, *ends, np.empty((2, np.diff(trees.starts).max()), np.int64))
+    _lay_out(trees, layout, *ends, np.empty(np.diff(trees.starts).max(), np.int64))
     return layout
 
 
 @kernel
-def _lay_out(trees: Trees, layout: Layout, low: np.ndarray, high: np.ndarray, scratch: np.ndarray) -> None:
+def _lay_out(trees: Trees, layout: Layout, low: np.ndarray, high: np.ndarray, parent: np.ndarray) -> None:
     """Walk round each tree, keeping the ends of every column's interval in `low` and `high`."""
-    parent, n_leaves = scratch[0], scratch[1]
     for tree in range(len(trees.starts) - 1):
         root, end = trees.starts[tree], trees.starts[tree + 1]
         jump, feature, threshold = trees.jump[root:end], trees.feature[root:end], layout.threshold[root:end]
         below, above, mean = layout.below[root:end], layout.above[root:end], layout.mean[root:end]
-        node, n_tree_leaves = 0, (len(jump) + 1) // 2
+        n_leaves, node, n_tree_leaves = layout.n_leaves[root:end], 0, (len(jump) + 1) // 2
         for leaf in range(n_tree_leaves):
             while jump[node]:
                 column, left = feature[node], node + jump[node]

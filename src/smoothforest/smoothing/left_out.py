@@ -4,7 +4,7 @@ import numpy as np
 
 from smoothforest.smoothing.layout import lay_out
 from smoothforest.smoothing.sweep import Results, Smoothing, new_tape, sweep
-from smoothforest.smoothing.traversal import NO_DIRECTIONS, plan_rows
+from smoothforest.smoothing.traversal import NO_DIRECTIONS, NO_MASSES, plan_rows
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees, starts_of
 
@@ -49,7 +49,7 @@ class LeftOutScores:
         slopes = np.zeros((copies, count, int(with_slopes), trees.n_columns))
 
         def sweep_some(task: int) -> None:
-            out = Results(values[task % copies], slopes[task % copies], directions, True)
+            out = Results(values[task % copies], slopes[task % copies], directions, True, *NO_MASSES)
             span = self.tasks[task].start, self.tasks[task].stop
             sweep(trees, self.layout, smoothing, self.X, self.plan, span, self.tapes[task], out)
 

@@ -43,6 +43,8 @@ class Results(NamedTuple):
     slopes: np.ndarray  # (slots, channels, columns), added to; no channels, no derivatives
     directions: np.ndarray  # (slots, outputs): the mix of outputs in the one channel; empty for a channel per output
     by_bandwidth: bool  # derivatives in the log bandwidths rather than in the inputs
+    masses: np.ndarray  # (leaves, rows of the plan rounded up to whole blocks) float32, zeroed; or empty
+    leaf_numbers: np.ndarray  # by node, for `masses`
 
 
 class Tape(NamedTuple):
@@ -177,13 +179,24 @@ def _flow_back(trees: Trees, layout: Layout, prune: float, root: int, tape: Tape
         store(adjoint, high, load(adjoint, high, WIDTH) - pull * share)
 
 
+@inline
+def _copy_leaf_masses(jump: np.ndarray, numbers: np.ndarray, tape: Tape, n_visited: int, masses: np.ndarray) -> None:
+    for place in range(n_visited):
+        left = tape.queue[place] + jump[tape.queue[place]]
+        for side in range(2):
+            if not jump[left + side]:
+                of_leaf, mass, share = masses[numbers[left + side]], tape.mass[place * WIDTH :], tape.record[place * 3 * WIDTH :]
+                for lane in range(WIDTH):
+                    of_leaf[lane] = mass[lane] * (1 - share[lane] if side else share[lane])
+
+
 @kernel
 def sweep(
     trees: Trees, layout: Layout, smoothing: Smoothing, X: np.ndarray, plan: Plan, span: tuple, tape: Tape, out: Results
 ) -> None:
     """Add the weighted values and derivatives of the trees `span[0]` to `span[1]` into `out`."""
     n_outputs, n_channels = out.values.shape[1], out.slopes.shape[1]
-    wanted = (n_channels > 0) * (1 + out.by_bandwidth)
+    wanted = (n_channels + len(out.masses) > 0) * (1 + out.by_bandwidth)
     zero = fill(load(tape.x, 0, WIDTH), 0)
     store(tape.adjoint, 0, zero)
     store(tape.adjoint, WIDTH, zero)
@@ -205,6 +218,8 @@ def sweep(
                 for column in used:
                     tape.x[np.uint64(column * WIDTH + lane)] = value_in(X, row, column, trees.level_starts, positions)
             n_visited = _flow_down(trees, layout, smoothing, tree, tape, wanted)
+            if len(out.masses):
+                _copy_leaf_masses(trees.jump[root:], out.leaf_numbers[root:], tape, n_visited, out.masses[:, first:])
             own_slots = plan.first_slots[tree] + first if len(plan.first_slots) else -1
             for lane in range(len(rows)):
                 slot = rows[lane] if own_slots < 0 else own_slots + lane

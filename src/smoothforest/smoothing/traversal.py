@@ -14,6 +14,7 @@ from smoothforest.trees.traversal import find_leaves
 PRUNE = 1e-8
 _SLOT_PER_ROW = np.zeros(0, np.int64)
 NO_DIRECTIONS = np.zeros((0, 0))
+NO_MASSES = np.zeros((0, 0), np.float32), np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,14 @@ def plan_rows(trees: Trees, layout: Layout, X: np.ndarray, bags: np.ndarray | No
     if bags is not None:
         places = np.where(bags, LAST_PLACE + 1, layout.place.take(find_leaves(trees, X, threads, bags)))
         return Plan(np.argsort(places, kind="stable"), np.count_nonzero(bags == 0, axis=1), _SLOT_PER_ROW)
-    if len(X) > WIDTH:
-        rows = np.argsort(layout.place.take(find_leaves(trees, X, threads)), kind="stable")
-    else:
-        rows = np.arange(len(X))[None].repeat(trees.n_trees, axis=0)
+    if len(X) <= WIDTH:
+        return _plan_in_order(trees, len(X))
+    rows = np.argsort(layout.place.take(find_leaves(trees, X, threads)), kind="stable")
     return Plan(rows, np.full(trees.n_trees, len(X)), _SLOT_PER_ROW)
+
+
+def _plan_in_order(trees: Trees, n_rows: int) -> Plan:
+    return Plan(np.arange(n_rows)[None].repeat(trees.n_trees, axis=0), np.full(trees.n_trees, n_rows), _SLOT_PER_ROW)
 
 
 class SmoothedTrees:
@@ -58,9 +62,24 @@ class SmoothedTrees:
 
         def evaluate_some(rows: slice) -> None:
             plan = plan_rows(trees, self.layout, X[rows], None if bags is None else bags[:, rows])
-            out, tape = Results(values[rows], slopes[rows], NO_DIRECTIONS, False), new_tape(trees, np.float64)
+            out, tape = Results(values[rows], slopes[rows], NO_DIRECTIONS, False, *NO_MASSES), new_tape(trees, np.float64)
             sweep(trees, self.layout, self.smoothing, X[rows], plan, (0, trees.n_trees), tape, out)
 
         most_rows = max(WIDTH, min(8192, 2**21 // trees.n_trees))
         run_tasks(evaluate_some, spans(len(X), len(trees.jump) / 8, threads, most_rows), threads)
         return values, slopes
+
+    def leaf_masses(self, X: np.ndarray, threads: int = 1) -> np.ndarray:
+        """(leaves, rows) float32: the share of each row that ends in each leaf. The trees' sum is linear in these."""
+        trees, plan = self.trees, _plan_in_order(self.trees, len(X))
+        numbers = np.cumsum(trees.is_leaf) - 1
+        masses = np.zeros((numbers[-1] + 1, -(-len(X) // WIDTH) * WIDTH), np.float32)
+        masses[numbers[trees.starts[:-1][np.diff(trees.starts) == 1]]] = 1
+
+        def measure(span: slice) -> None:
+            unused = np.zeros((len(X), trees.n_outputs)), np.zeros((len(X), 0, trees.n_columns))
+            out, tape = Results(*unused, NO_DIRECTIONS, False, masses, numbers), new_tape(trees, np.float64)
+            sweep(trees, self.layout, self.smoothing, X, plan, (span.start, span.stop), tape, out)
+
+        run_tasks(measure, spans(trees.n_trees, len(X) * len(trees.jump) / trees.n_trees, threads), threads)
+        return masses[:, : len(X)]

@@ -5,6 +5,8 @@ from scipy import sparse
 
 from smoothforest.trees.sample import Sample
 
+_LEAST_BETWEEN = 0.15  # of the variance: a few rows often hide a real effect
+
 
 def level_indicators(X: np.ndarray, level_starts: np.ndarray) -> sparse.csr_array:
     """(rows, levels of all columns): 1 where the row has the level."""
@@ -60,7 +62,7 @@ def _positions(sample: Sample, indicators: sparse.csr_array, bags: np.ndarray, r
     rows, seen = over_column(count) + 1e-12, over_column((mass > 0).astype(np.float64))
     excess = over_column(count * effect**2) - (seen - 1) * variance
     room = np.maximum(rows - over_column(count**2) / rows - (seen - 1), 1.0)
-    between = np.clip(excess / room, 0, variance)
+    between = np.clip(excess / room, _LEAST_BETWEEN * variance, variance)
     precision = count / (count * between + np.maximum(variance - between, 1e-3 * variance))
     trust = between * precision
     return np.sqrt(between) * precision * effect + np.sqrt(1 - trust) * rng.standard_normal(trust.shape)

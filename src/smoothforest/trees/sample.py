@@ -42,6 +42,14 @@ class Sample:
         of_units = np.bincount(self.units, self.weights)
         return self.weights * (of_units.sum() / (of_units @ of_units))
 
+    @cached_property
+    def is_constant(self) -> bool:
+        return bool((self.targets == self.targets[0]).all())
+
+    def rows_of_other_classes(self, rows: np.ndarray) -> np.ndarray:
+        """The rows of classes that `rows` lack. A class of one unit is in every bag, so it is never left out."""
+        return rows[:0] if self.labels is None else np.flatnonzero(~np.isin(self.labels, self.labels[rows]))
+
     def take(self, rows: np.ndarray) -> "Sample":
         units = np.unique(self.units[rows], return_inverse=True)[1]
         labels = None if self.labels is None else self.labels[rows]

@@ -1,0 +1,49 @@
+"""AutoForest: the recommended model, with nothing to tune."""
+
+from typing import Any
+
+import numpy as np
+
+from smoothforest.blending.recipe import blend
+from smoothforest.estimators.assessment import Fit, LeftOut
+from smoothforest.estimators.base import Classifier, Differentiable, Regressor
+from smoothforest.model.ensemble import apply_link
+from smoothforest.trees.sample import Sample
+
+
+class _AutoForest(Differentiable):
+    def __init__(
+        self,
+        max_trees: int | str | None = None,
+        *,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.max_trees = max_trees
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
+        ensemble, rows, scores, shares = blend(sample, rng, self._threads)
+        left_out = LeftOut(rows, apply_link(ensemble.link, scores))
+        return Fit(ensemble, left_out=left_out, attributes={"member_shares_": shares})
+
+
+class AutoForestRegressor(Regressor, _AutoForest):
+    """A blend of smoothed forests and an additive term, weighed on left-out rows. It gives intervals and gradients.
+
+    `max_trees` is None for the whole blend, a number for at most that many trees, or "auto" for the fewest that imitate
+    the blend to within 1% of its left-out loss. `member_shares_` says how much each member counts.
+    """
+
+
+class AutoForestClassifier(Classifier, _AutoForest):
+    """A blend of smoothed forests and a logistic term, weighed on left-out rows. It gives sets and gradients.
+
+    `max_trees` is None for the whole blend, a number for at most that many trees, or "auto" for the fewest that imitate
+    the blend to within 1% of its left-out loss. `member_shares_` says how much each member counts.
+    """
