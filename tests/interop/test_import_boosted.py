@@ -174,3 +174,16 @@ def test_without_treelite_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "treelite", None)
     with pytest.raises(ImportError, match="'boosted' extra"):
         imported_model(histogram(0).fit(X, y), X)
+
+
+@pytest.mark.parametrize("library", [light, extreme])
+def test_a_cut_that_touches_a_level_does_not_blur_it(library):
+    rng = np.random.default_rng(0)
+    X = rng.integers([0, -1, 1], [2, 2, 5], (300, 3)) * [1, 1, 0.1]
+    y = X @ [3, 2, 10] + 0.1 * rng.normal(size=300)
+    original = library(0, learning_rate=0.7).fit(X[:200], y[:200])
+    narrow, hard = (smoothed(original, bandwidth=each, calibrate=False).fit(X[200:], y[200:]) for each in (0.02, 0))
+    np.testing.assert_allclose(narrow.predict(X), original.predict(X), atol=1e-5)
+    between = X + rng.uniform(-0.5, 0.5, X.shape)
+    np.testing.assert_allclose(hard.predict(between), original.predict(between), atol=1e-5)
+    assert smoothed(original).fit(X[200:], y[200:]).score(X, y) > 0.99

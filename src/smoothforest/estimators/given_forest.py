@@ -19,6 +19,7 @@ from smoothforest.interop.foreign import Foreign
 from smoothforest.interop.sklearn_forests import FORESTS, read_bags
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
+from smoothforest.trees.arrays import Trees
 from smoothforest.trees.sample import Sample
 
 _NOT_UNSEEN = 'rows="unseen", but these are the rows that the forest was fitted on.'
@@ -101,6 +102,12 @@ def plain_forest(forest: Any, rows: str | None, sample: Sample, rng: np.random.G
     if fit.bags is None or fit.ensemble.bandwidths is not None or np.ptp(fit.ensemble.weights) > 0:
         raise ValueError("forest must be plain trees of equal weight, not a model that is smoothed or compressed.")
     return fit
+
+
+def trees_to_smooth(forest: Any, trees: Trees, sample: Sample) -> Trees:
+    """The forest's trees, with the cuts that a booster puts on a value moved between values."""
+    fitted = _thawed(forest)
+    return trees._replace(threshold=read_foreign(fitted).centred_thresholds(sample.X)) if is_boosted(fitted) else trees
 
 
 def _thawed(forest: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from smoothforest.estimators.assessment import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Estimator, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
-from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for
+from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble, apply_link
 from smoothforest.smoothing.fitting import Settings, smooth
@@ -77,7 +77,10 @@ class _SmoothedForest(Differentiable):
                 'of its group is). Pass it unfitted with bootstrap=True, or freeze it and smooth it on rows="unseen".'
             )
         settings = Settings(self.kernel, bandwidth, self.objective, bool(self.calibrate))
-        smoothed = smooth(sample, Forest(trees, bags), plain.ensemble.link, settings, rng, self._threads)
+        centred = trees_to_smooth(forest, trees, sample)
+        smoothed = smooth(sample, Forest(centred, bags), plain.ensemble.link, settings, rng, self._threads)
+        is_hard = smoothed.bandwidths.sets.max(axis=0) == 0  # such a column is cut exactly as the forest cuts it
+        trees = trees._replace(threshold=np.where(is_hard[trees.feature], trees.threshold, centred.threshold))
         weights = plain.ensemble.weights * smoothed.slope
         ensemble = Ensemble(trees, weights, smoothed.intercept, smoothed.link, smoothed.bandwidths)
         left_out = None if plain.is_selected else LeftOut(smoothed.rows, apply_link(smoothed.link, smoothed.left_out))

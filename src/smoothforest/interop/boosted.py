@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from smoothforest.extras import import_extra
-from smoothforest.interop.foreign import Foreign, LinkedTree, assemble, float32_cut, refusal
+from smoothforest.interop.foreign import Foreign, LinkedTree, assemble, float32_cut, refusal, touches_nothing
 from smoothforest.model.ensemble import Ensemble
 
 _CLASSIC = (sklearn_ensemble.GradientBoostingClassifier, sklearn_ensemble.GradientBoostingRegressor)
@@ -31,6 +31,7 @@ class _Source(NamedTuple):
     names: Sequence[str] | None
     predict: Callable[[Any], np.ndarray]
     factor: float = 1.0  # from its scores to log odds
+    touched: Callable[[np.ndarray], np.ndarray] = touches_nothing
 
 
 def is_boosted(model: Any) -> bool:
@@ -73,7 +74,7 @@ def read_boosted(fitted: Any) -> Foreign:
     trees, counts = assemble(linked, source.model.num_feature)
     classes = None if link == "identity" else np.asarray(getattr(fitted, "classes_", range(max(2, len(base)))))
     predict = fitted.predict_proba if is_estimator and classes is not None else source.predict
-    return Foreign(Ensemble.mean_of(trees, link), counts, classes, source.names, predict)
+    return Foreign(Ensemble.mean_of(trees, link), counts, classes, source.names, predict, source.touched)
 
 
 def _linked_tree(field: Callable[[str], np.ndarray], cut: Callable, own_class: int, outputs: int) -> LinkedTree:
@@ -126,9 +127,13 @@ def _from_lightgbm(fitted: Any, treelite: Any) -> _Source:
         """LightGBM reads this one negative number as zero."""
         return np.where(threshold == -_LIGHTGBM_ZERO, np.nextafter(threshold, -np.inf), threshold)
 
+    def touched(threshold: np.ndarray) -> np.ndarray:
+        """Zero has a bin of its own, of no width."""
+        return np.where(np.abs(threshold) < 2 * _LIGHTGBM_ZERO, 0, np.nan)
+
     names = booster.feature_name()
-    is_named = names != [f"Column_{index}" for index in range(len(names))]
-    return _Source(treelite.frontend.from_lightgbm(booster), cut, names if is_named else None, fitted.predict)
+    names = None if names == [f"Column_{index}" for index in range(len(names))] else names
+    return _Source(treelite.frontend.from_lightgbm(booster), cut, names, fitted.predict, touched=touched)
 
 
 def _from_xgboost(fitted: Any, treelite: Any) -> _Source:
@@ -148,4 +153,10 @@ def _from_xgboost(fitted: Any, treelite: Any) -> _Source:
         """XGBoost goes left where `float32(x) < threshold`."""
         return float32_cut(np.nextafter(threshold, -np.inf))
 
-    return _Source(treelite.frontend.from_xgboost(booster), cut, booster.feature_names, predict)
+    def touched(threshold: np.ndarray) -> np.ndarray:
+        """Its histograms cut at the least value that goes right."""
+        with np.errstate(over="ignore"):
+            return np.nextafter(threshold, np.inf).astype(np.float32).astype(np.float64)
+
+    source = _Source(treelite.frontend.from_xgboost(booster), cut, booster.feature_names, predict)
+    return source if getattr(fitted, "tree_method", None) == "exact" else source._replace(touched=touched)

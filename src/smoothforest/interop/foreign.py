@@ -22,18 +22,44 @@ class LinkedTree(NamedTuple):
     n_rows: np.ndarray  # the training rows that reached the node
 
 
+def touches_nothing(threshold: np.ndarray) -> np.ndarray:
+    return np.full_like(threshold, np.nan)
+
+
 class Foreign(NamedTuple):
     ensemble: Ensemble  # a mean of plain trees
     leaf_counts: np.ndarray
     classes: np.ndarray | None
     names: Sequence[str] | None
     predict: Callable[[Any], np.ndarray]  # the original's values or probabilities
+    # For each threshold, the training value that it touches; NaN where it lies midway between two.
+    touched: Callable[[np.ndarray], np.ndarray] = touches_nothing
 
     def grew_on(self, X: np.ndarray, bags: np.ndarray) -> bool:
         """Whether the rows in each tree's bag fill its leaves exactly as the training rows did."""
         trees = self.ensemble.trees
         counts = np.bincount(find_leaves(trees, X)[bags > 0], minlength=len(trees.jump))
         return np.array_equal(counts[trees.is_leaf], self.leaf_counts)
+
+    def centred_thresholds(self, X: np.ndarray) -> np.ndarray:
+        """Thresholds that send the rows of X the same way, but keep clear of the values of columns that have ties.
+
+        A kernel of any width sends half of a row that touches a cut to the wrong side. Such a cut moves halfway to the
+        next known value on its other side.
+        """
+        trees = self.ensemble.trees
+        thresholds, touched = trees.threshold.copy(), self.touched(trees.threshold)
+        for column in np.unique(trees.feature[np.isfinite(touched)]):
+            values = X[~np.isnan(X[:, column]), column]
+            if len(np.unique(values)) == len(values):
+                continue
+            splits = np.flatnonzero((trees.feature == column) & ~trees.is_leaf)
+            moves = np.isfinite(touched[splits])
+            known = np.unique(np.concatenate([values, np.where(moves, touched[splits], thresholds[splits])]))
+            known = np.concatenate([known[:1] - 1, known, known[-1:] + 1])
+            above = np.searchsorted(known, thresholds[splits[moves]], "right").clip(1, len(known) - 1)
+            thresholds[splits[moves]] = known[above - 1] / 2 + known[above] / 2
+        return thresholds
 
 
 def refusal(fitted: Any, cause: str) -> ValueError:
