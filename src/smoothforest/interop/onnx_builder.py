@@ -1,0 +1,82 @@
+"""Writing ONNX graphs as ordinary expressions."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from smoothforest.extras import import_extra
+from smoothforest.limits import check_limit
+
+Value = str  # the name of a tensor in the graph
+ML_DOMAIN = "ai.onnx.ml"
+_OPSETS, _IR_VERSION = {"": 18, ML_DOMAIN: 5}, 10
+_MOST_BYTES = 2**31 - 2**20  # protobuf's limit, less room for the nodes
+
+
+class Builder:
+    """`builder.Add(a, b)` appends that operator and returns its output. Inputs other than Values are constants."""
+
+    def __init__(self) -> None:
+        self.onnx = import_extra("onnx", "onnx", "Exporting to ONNX")
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._numbers, self._n_bytes, self._domains = count(), 0, {""}
+
+    def __getattr__(self, operator: str) -> Callable[..., Value]:
+        def append(*inputs: Any, name: str | None = None, domain: str = "", **attributes: Any) -> Value:
+            output = name or self._new_name()
+            attributes = {
+                key: self._tensor(value) if isinstance(value, np.ndarray) else value
+                for key, value in attributes.items()
+            }
+            values = list(map(self._value, inputs))
+            self._nodes.append(self.onnx.helper.make_node(operator, values, [output], domain=domain, **attributes))
+            self._domains.add(domain)
+            return output
+
+        return append
+
+    def cast(self, value: Value, dtype: type) -> Value:
+        return self.Cast(value, to=self._type(dtype))
+
+    def each(self, body: Callable[..., Value], *stacks: Any) -> Value:
+        """Stack the float64 results of `body` for each slice along the first axis. They are computed one at a time."""
+        outer, self._nodes = self._nodes, []
+        slices = [self._new_name() for _ in stacks]
+        result = body(*slices)
+        types = [stack.dtype if isinstance(stack, np.ndarray) else np.float64 for stack in stacks]
+        inputs, outputs = list(map(self.describe, slices, types)), [self.describe(result, np.float64)]
+        graph = self.onnx.helper.make_graph(self._nodes, body.__name__, inputs, outputs)
+        self._nodes = outer
+        return self.Scan(*stacks, body=graph, num_scan_inputs=len(stacks))
+
+    def describe(self, value: Value, dtype: Any, shape: Sequence[int | str] | None = None, text: str = "") -> Any:
+        return self.onnx.helper.make_tensor_value_info(value, self._type(dtype), shape, text)
+
+    def finish(self, inputs: list[Any], outputs: list[Any], **fields: Any) -> Any:
+        helper = self.onnx.helper
+        graph = helper.make_graph(self._nodes, "smoothforest", inputs, outputs, self._constants)
+        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in sorted(self._domains)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, **fields)
+
+    def reserve(self, n_bytes: int) -> None:
+        self._n_bytes += n_bytes
+        check_limit(self._n_bytes, _MOST_BYTES, "bytes for an ONNX file")
+
+    def _new_name(self) -> Value:
+        return f"v{next(self._numbers)}"
+
+    def _type(self, dtype: Any) -> int:
+        return int(self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def _tensor(self, array: np.ndarray, name: str | None = None) -> Any:
+        self.reserve(array.nbytes)
+        return self.onnx.numpy_helper.from_array(array, name)
+
+    def _value(self, given: Any) -> Value:
+        if isinstance(given, Value):
+            return given
+        self._constants.append(self._tensor(np.asarray(given), name := self._new_name()))
+        return name
