@@ -31,7 +31,6 @@ class Settings:
     bandwidth: str | np.ndarray = "per_feature"  # a mode, or one per column in standard deviations
     objective: str = "ensemble"
     calibrate: bool = True
-    passes: int = 8
 
 
 class Smoothed(NamedTuple):
@@ -97,7 +96,7 @@ def smooth(
         unit_evidence = np.bincount(sample.units, sample.evidence)[sample.units[rows]]
         search_loss = loss if inside else loss._replace(is_log_loss=link == "softmax")
         shape = mode.endswith("feature"), per_tree, by_tree
-        problem = Problem(search_loss, unit_evidence, prior if inside else None, *shape, settings.passes)
+        problem = Problem(search_loss, unit_evidence, prior if inside else None, *shape)
         sets, scores, honest = search(left_out, problem)
 
     slope, intercept = 1.0, np.zeros(outputs)
@@ -112,4 +111,6 @@ def smooth(
         calibration = calibrate(scores[:, :, None], loss, prior)
         slope, intercept = float(calibration.slopes[0]), calibration.intercept
     bandwidths = Bandwidths(settings.kernel, sets * spread, np.arange(trees.n_trees) % len(sets))
-    return Smoothed(bandwidths, slope, origin * (1 - slope) + unit * intercept, final_link, rows, origin + unit * honest)
+    return Smoothed(
+        bandwidths, slope, origin * (1 - slope) + unit * intercept, final_link, rows, origin + unit * honest
+    )

@@ -1,6 +1,6 @@
 """The search for bandwidths: damped Gauss-Newton on their logarithms, from the best of a few common values.
 
-Each log bandwidth is that common value plus a shared offset and its own, both with a unit Gaussian prior. That is a weak
+Each log bandwidth is that common value plus a shared offset and its own, both with a Gaussian prior. That is a weak
 pull, which keeps a column with little evidence near the others.
 """
 
@@ -15,6 +15,8 @@ from smoothforest.smoothing.losses import Evaluation, Loss
 _COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
 _LOG_RANGE = (-7.0, 3.0)
 _LONGEST_STEP = 1.2
+# The prior's precision and the most steps. The paper's objective has no prior, and gains from trees that differ.
+_ENSEMBLE_EFFORT, _TREE_EFFORT = (1.0, 8), (0.1, 12)
 
 
 class Problem(NamedTuple):
@@ -24,7 +26,6 @@ class Problem(NamedTuple):
     per_feature: bool
     per_tree: bool
     by_tree: bool  # the loss is that of single trees, not of their mean
-    passes: int = 8
 
 
 class _Point(NamedTuple):
@@ -49,6 +50,7 @@ class _Search:
         self.loss = problem.loss._replace(
             targets=problem.loss.targets[self.rows], evidence=problem.loss.evidence[self.rows]
         )
+        self.precision, self.n_steps = _TREE_EFFORT if problem.by_tree else _ENSEMBLE_EFFORT
         self.has_one_output = left_out.trees.n_outputs == 1
 
     def run(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -58,7 +60,7 @@ class _Search:
         best = min(starts, key=lambda point: point.value)
         common = np.log(best.bandwidths[0, 0])
         system, damping = self.linearise(best), 0.3
-        for _ in range(problem.passes):
+        for _ in range(self.n_steps):
             step = system.step(damping).reshape(offsets.shape).clip(-_LONGEST_STEP, _LONGEST_STEP)
             trial = self.point(common, best.offsets + step, self.has_one_output, best.calibration)
             gain = best.value - trial.value
@@ -83,7 +85,7 @@ class _Search:
         else:
             calibration = calibrate(scores[:, :, None], self.loss, self.problem.prior, near and near.parameters)  # type: ignore[arg-type]
             evaluation = calibration.evaluation
-        value = (calibration or evaluation).value + (offsets**2).sum() / 2
+        value = (calibration or evaluation).value + self.precision * (offsets**2).sum() / 2
         return _Point(offsets, bandwidths, scores, slopes, evaluation, calibration, value)
 
     def linearise(self, point: _Point) -> "_System":
@@ -110,7 +112,15 @@ class _Search:
             jacobian = np.column_stack([slope * jacobian, refitted])
         curvature = (point.evaluation.curve(directions[:, :, None])[:, :, 0] * directions).sum(axis=1) + 1e-6
         along = (pull * directions).sum(axis=1)
-        return _System(jacobian, along, curvature, self.loss.evidence, offsets, blocks, directions / max(slope, 0.3))
+        return _System(
+            jacobian,
+            along,
+            curvature,
+            self.loss.evidence,
+            (offsets, self.precision),
+            blocks,
+            directions / max(slope, 0.3),
+        )
 
 
 class _System:
@@ -122,16 +132,17 @@ class _System:
         pull: np.ndarray,
         curvature: np.ndarray,
         evidence: np.ndarray,
-        offsets: np.ndarray,
+        prior: tuple[np.ndarray, float],
         blocks: np.ndarray | None,
         directions: np.ndarray,
     ) -> None:
         self.pull, self.curvature, self.evidence, self.directions = pull, curvature, evidence, directions
+        offsets, self.precision = prior
         self.n_offsets, self.blocks = offsets.shape[1], blocks
         root = np.sqrt(curvature * evidence)
         self.rooted = self.in_blocks(jacobian * root[:, None])
         self.descent = self.rooted.mT @ self.in_blocks((pull * evidence / root)[:, None])
-        self.descent[:, : self.n_offsets, 0] -= offsets
+        self.descent[:, : self.n_offsets, 0] -= self.precision * offsets
         self.is_wide = self.rooted.shape[2] > self.rooted.shape[1]
         self.gram = self.rooted @ self.rooted.mT if self.is_wide else self.rooted.mT @ self.rooted
         self.identity = np.eye(self.gram.shape[1])
@@ -144,18 +155,20 @@ class _System:
         return padded
 
     def step(self, damping: float) -> np.ndarray:
-        damped = self.gram + (1 + damping) * self.identity
+        damped = self.gram + (self.precision + damping) * self.identity
         if self.is_wide:
-            step = (self.descent - self.rooted.mT @ np.linalg.solve(damped, self.rooted @ self.descent)) / (1 + damping)
+            step = (self.descent - self.rooted.mT @ np.linalg.solve(damped, self.rooted @ self.descent)) / (
+                self.precision + damping
+            )
         else:
             step = np.linalg.solve(damped, self.descent)
         return step[:, : self.n_offsets, 0]
 
     def optimism(self, unit_evidence: np.ndarray) -> np.ndarray:
         """How far each observation's unit pulled its own score, by the leave-one-out formula of least squares."""
-        inverse = np.linalg.inv(self.gram + self.identity)
+        inverse = np.linalg.inv(self.gram + self.precision * self.identity)
         if self.is_wide:
-            leverage = 1 - np.diagonal(inverse, axis1=1, axis2=2)
+            leverage = 1 - self.precision * np.diagonal(inverse, axis1=1, axis2=2)
         else:
             leverage = ((self.rooted @ inverse) * self.rooted).sum(axis=2)
         leverage = leverage[0] if self.blocks is None else leverage[self.blocks]

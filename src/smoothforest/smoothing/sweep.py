@@ -185,7 +185,11 @@ def _copy_leaf_masses(jump: np.ndarray, numbers: np.ndarray, tape: Tape, n_visit
         left = tape.queue[place] + jump[tape.queue[place]]
         for side in range(2):
             if not jump[left + side]:
-                of_leaf, mass, share = masses[numbers[left + side]], tape.mass[place * WIDTH :], tape.record[place * 3 * WIDTH :]
+                of_leaf, mass, share = (
+                    masses[numbers[left + side]],
+                    tape.mass[place * WIDTH :],
+                    tape.record[place * 3 * WIDTH :],
+                )
                 for lane in range(WIDTH):
                     of_leaf[lane] = mass[lane] * (1 - share[lane] if side else share[lane])
 

@@ -62,7 +62,10 @@ class SmoothedTrees:
 
         def evaluate_some(rows: slice) -> None:
             plan = plan_rows(trees, self.layout, X[rows], None if bags is None else bags[:, rows])
-            out, tape = Results(values[rows], slopes[rows], NO_DIRECTIONS, False, *NO_MASSES), new_tape(trees, np.float64)
+            out, tape = (
+                Results(values[rows], slopes[rows], NO_DIRECTIONS, False, *NO_MASSES),
+                new_tape(trees, np.float64),
+            )
             sweep(trees, self.layout, self.smoothing, X[rows], plan, (0, trees.n_trees), tape, out)
 
         most_rows = max(WIDTH, min(8192, 2**21 // trees.n_trees))
