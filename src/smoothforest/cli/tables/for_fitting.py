@@ -82,6 +82,11 @@ def _training_table(sheet: Sheet, options: FileOptions, roles: Roles) -> Trainin
         elif index != target:
             columns[index] = levels.as_typed(cells) if _are_unique(cells) else levels.merged(cells)
 
+    # One text in every row is a remark. Requiring it at prediction time would only get in the way.
+    remarks = [index for index in columns.keys() - categories if len(set(columns[index].tolist())) == 1]
+    for index in remarks if len(remarks) < len(columns) + len(readings.keys() - {target}) else ():
+        unused[kept[index]] = "the same text in every row"
+        del columns[index]
     declared, formats = set(columns), {}
     for index, (values, spelling) in settle(readings, {}).items():
         columns[index], formats[kept[index]] = values, spelling

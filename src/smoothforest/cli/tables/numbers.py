@@ -106,7 +106,7 @@ def read(cells: Cells, given: str | None = None) -> Readings:
             of_texts, column = np.full(len(texts), math.nan), np.empty(len(cells))
             of_texts[is_filled] = parsed
             column[~is_stored], column[is_stored] = of_texts[codes], cells.take(is_stored).texts.astype(np.float64)
-            values[convention] = column
+            values[convention] = column + 0.0  # -0.0 becomes 0.0
     delimiter = cells.grid.delimiter
     is_plain_csv = delimiter == "," or (delimiter is not None and cells.grid.texts.shape[1] == 1)
     usual = "point" if is_plain_csv and "," not in joined else ""
