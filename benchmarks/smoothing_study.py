@@ -1,0 +1,45 @@
+"""The study of Liu, Luong, Boley and Schmidt, "Improving Random Forests by Smoothing".
+
+Prints its tables as Markdown and draws its plots in the results folder. A stopped run resumes.
+"""
+
+import warnings
+from argparse import Namespace
+
+from sklearn.exceptions import ConvergenceWarning
+from studies import smoothing_report
+from studies.output import save_plot
+from studies.running import DataSet, compare_once, option_parser, read_sets
+from studies.smoothing_methods import FORESTS, MODES, gaussian_process, plain_forests, smoothed_forests
+
+from smoothforest.study.results import Comparison
+
+SIZES = (50, 100, 200, 300, 400, 500)
+# Rows are drawn without replacement, so a size must leave enough of them to test on.
+LEAST_TEST_ROWS, MOST_TEST_ROWS = 50, 2000
+
+
+def run(options: Namespace, sets: list[DataSet]) -> Comparison:
+    plan = (smoothed_forests, options.splits), (plain_forests, options.splits), (gaussian_process, options.slow_splits)
+    records = []
+    for methods, n_splits in plan:
+        for data in sets:
+            for size in [size for size in SIZES if size + LEAST_TEST_ROWS <= len(data.y)]:
+                settings = {"train_size": size, "test_size": MOST_TEST_ROWS, "n_splits": n_splits}
+                # On a table with no signal, the Gaussian process rightly ends at a bound.
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    records += compare_once(options, methods(), data, **settings)
+    return Comparison(records)
+
+
+def main() -> None:
+    options = option_parser(__doc__, smoothing_report.SETS, splits=30, slow_splits=10).parse_args()
+    comparison = run(options, read_sets(options.data / "regression", options.sets))
+    print(smoothing_report.tables(comparison))
+    if len(comparison.tables) > 1:
+        plot = comparison.select(estimator=[*MODES, *FORESTS, "GP"]).plot_ranking()
+        save_plot(plot, options.results / "smoothing-ranking.png")
+
+
+if __name__ == "__main__":
+    main()
