@@ -51,6 +51,12 @@ def test_a_slow_estimator_is_compared_on_the_splits_that_it_has():
     assert joined.win_rate("a", "b") == PAIR.win_rate("a", "b")
 
 
+def test_a_table_that_lacks_an_estimator_is_printed_but_not_ranked():
+    partial = records_of({"a": [0.9]}, "partial")
+    assert "partial: 1 split of" in str(Comparison(PAIR.records + partial))
+    assert Comparison(across_tables([[0.1, 0.2]] * 3).records + partial).ranking().n_tables == 3
+
+
 def test_friedman_and_nemenyi_match_their_formulas():
     ranking = across_tables([[0.1, 0.2, 0.3, 0.4]] * 14).ranking()
     assert ranking.mean_ranks == {"a": 1, "b": 2, "c": 3, "d": 4}

@@ -130,7 +130,8 @@ class Comparison:
         parts = self._parts("table", "train_size")
         blocks = [summary_text(part.summary(), part.metrics, len(self.tables) > 1) for part in parts]
         for part in self._parts("train_size"):
-            if len(part.tables) > 1 and len(part.estimators) > 1:
+            complete = [table for table in part._parts("table") if len(table.estimators) == len(part.estimators)]
+            if len(complete) > 1 and len(part.estimators) > 1:
                 blocks.append(ranking_text(part.ranking(), part.train_sizes[0]))
         legend = f"± is the standard error over splits; wins is the share of splits with the lowest {self.metrics[0]}."
         return "\n\n".join([*blocks, legend])

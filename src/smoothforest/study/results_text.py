@@ -12,7 +12,8 @@ from smoothforest.study.ranking import Ranking
 def summary_text(rows: list[dict[str, Any]], metrics: list[str], is_named: bool) -> str:
     """The rows of one table and training size."""
     first = rows[0]
-    title = f"{first['n_splits']} splits of {first['n_train']} training and {first['n_test']} test rows"
+    splits = "1 split" if first["n_splits"] == 1 else f"{first['n_splits']} splits"
+    title = f"{splits} of {first['n_train']} training and {first['n_test']} test rows"
     columns = {"": [printable(row["estimator"]) for row in rows]}
     columns |= {metric: _score_cells(rows, metric) for metric in metrics}
     columns["wins"] = [f"{row['wins']:.0%}" for row in rows]
