@@ -42,7 +42,7 @@ def _smoothed(n_classes, **parameters):
     return kind(n_estimators=6, **parameters), n_classes
 
 
-_FITS = {
+_ON_MIXED_TABLE = {
     "plain": (sf.ForestRegressor(7), 0),
     "plain, one class": (sf.ForestClassifier(3), 1),
     "plain, two classes": (sf.ForestClassifier(7), 2),
@@ -59,7 +59,16 @@ _FITS = {
     "auto, two classes": (sf.AutoForestClassifier(), 2),
     "auto, three classes": (sf.AutoForestClassifier(), 3),
 }
-CASES = [*_FITS, "numbers only", "some trees are leaves", "smoothed leaves", "curves on plain trees"]
+_FITS = {name: (estimator, mixed_table(n_classes)) for name, (estimator, n_classes) in _ON_MIXED_TABLE.items()}
+_LINE = np.arange(8.0)[:, None]
+_FITS |= {
+    "numbers only": (sf.SmoothedForestRegressor(n_estimators=50), numeric_table()),
+    "categories only": (sf.AutoForestRegressor(), (mixed_table()[0][["site", "kind"]], mixed_table()[1])),
+    "some trees are leaves": (sf.ForestRegressor(9), (_LINE, np.arange(8) // 7)),
+    "some smoothed trees are leaves": (_smoothed(0, bandwidth=1)[0], (_LINE, np.arange(8) // 7)),
+    "auto, constant target": (sf.AutoForestRegressor(), (_LINE, np.full(8, 2.5))),
+}
+CASES = [*_FITS, "curves on plain trees"]
 
 
 def _with_random_curves(model):
@@ -78,13 +87,7 @@ def _fit(name):
     if name == "curves on plain trees":
         model, X = _fit("plain, three classes")
         return _with_random_curves(model), X
-    if name in _FITS:
-        estimator, (X, y) = _FITS[name][0], mixed_table(_FITS[name][1])
-    elif name == "numbers only":
-        estimator, (X, y) = sf.SmoothedForestRegressor(n_estimators=50), numeric_table()
-    else:
-        estimator = sf.ForestRegressor(9) if name == "some trees are leaves" else _smoothed(0, bandwidth=1)[0]
-        X, y = np.arange(8.0)[:, None], np.arange(8) // 7
+    estimator, (X, y) = _FITS[name]
     return estimator.set_params(random_state=0).fit(X, y)._fitted(), X
 
 
@@ -99,5 +102,5 @@ def case(name):
     rows = np.vstack([X, with_blanks(X), rows_on_thresholds(ensemble.trees, X, 40), far, np.full_like(X[:1], np.nan)])
     expected = ensemble.predict(rows)
     if model.classes is None:
-        return model, rows, expected, np.ptp(expected[: len(X)])
+        return model, rows, expected, np.ptp(expected[: len(X)]) or 1e-6
     return model, rows, expected[:, -len(model.classes) :], 1.0

@@ -85,10 +85,9 @@ def _tree_tables(ensemble: Ensemble, outline: Outline) -> dict[str, np.ndarray]:
 def _curve_tables(ensemble: Ensemble) -> dict[str, np.ndarray]:
     if ensemble.curves is None:
         return {}
-    tables = {f"curve_{name}": values for name, values in ensemble.curves._asdict().items()}
-    if not ensemble.trees.positions.size:
-        del tables["curve_level_effects"]
-    return tables
+    curves = ensemble.curves
+    names = curves._fields if len(curves.knots) else ("level_effects", "blank_effects")
+    return {f"curve_{name}": getattr(curves, name) for name in names if getattr(curves, name).size}
 
 
 def _table(values: np.ndarray) -> tuple[str, str]:

@@ -10,8 +10,7 @@ from smoothforest.extras import import_extra
 from smoothforest.limits import check_limit
 
 Value = str  # the name of a tensor in the graph
-ML_DOMAIN = "ai.onnx.ml"
-_OPSETS, _IR_VERSION = {"": 18, ML_DOMAIN: 5}, 10
+_OPSET, _IR_VERSION = 18, 8
 _MOST_BYTES = 2**31 - 2**20  # protobuf's limit, less room for the nodes
 
 
@@ -22,21 +21,23 @@ class Builder:
         self.onnx = import_extra("onnx", "onnx", "Exporting to ONNX")
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
-        self._numbers, self._n_bytes, self._domains = count(), 0, {""}
+        self._numbers, self._n_bytes = count(), 0
 
     def __getattr__(self, operator: str) -> Callable[..., Value]:
-        def append(*inputs: Any, name: str | None = None, domain: str = "", **attributes: Any) -> Value:
+        def append(*inputs: Any, name: str | None = None, **attributes: Any) -> Value:
+            values = [each if isinstance(each, Value) else self.constant(each) for each in inputs]
             output = name or self._new_name()
-            attributes = {
-                key: self._tensor(value) if isinstance(value, np.ndarray) else value
-                for key, value in attributes.items()
-            }
-            values = list(map(self._value, inputs))
-            self._nodes.append(self.onnx.helper.make_node(operator, values, [output], domain=domain, **attributes))
-            self._domains.add(domain)
+            self._nodes.append(self.onnx.helper.make_node(operator, values, [output], **attributes))
             return output
 
         return append
+
+    def constant(self, values: Any) -> Value:
+        array, name = np.asarray(values), self._new_name()
+        self._n_bytes += array.nbytes
+        check_limit(self._n_bytes, _MOST_BYTES, "bytes for an ONNX file")
+        self._constants.append(self.onnx.numpy_helper.from_array(array, name))
+        return name
 
     def cast(self, value: Value, dtype: type) -> Value:
         return self.Cast(value, to=self._type(dtype))
@@ -58,25 +59,12 @@ class Builder:
     def finish(self, inputs: list[Any], outputs: list[Any], **fields: Any) -> Any:
         helper = self.onnx.helper
         graph = helper.make_graph(self._nodes, "smoothforest", inputs, outputs, self._constants)
-        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in sorted(self._domains)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, **fields)
-
-    def reserve(self, n_bytes: int) -> None:
-        self._n_bytes += n_bytes
-        check_limit(self._n_bytes, _MOST_BYTES, "bytes for an ONNX file")
+        return helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION, **fields
+        )
 
     def _new_name(self) -> Value:
         return f"v{next(self._numbers)}"
 
     def _type(self, dtype: Any) -> int:
         return int(self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
-
-    def _tensor(self, array: np.ndarray, name: str | None = None) -> Any:
-        self.reserve(array.nbytes)
-        return self.onnx.numpy_helper.from_array(array, name)
-
-    def _value(self, given: Any) -> Value:
-        if isinstance(given, Value):
-            return given
-        self._constants.append(self._tensor(np.asarray(given), name := self._new_name()))
-        return name

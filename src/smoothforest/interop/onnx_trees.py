@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from smoothforest.interop.exported import Outline
-from smoothforest.interop.onnx_builder import ML_DOMAIN, Builder, Value
+from smoothforest.interop.onnx_builder import Builder, Value
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.layout import lay_out
 
@@ -18,39 +18,28 @@ _LOW, _HIGH = 0, 1  # the two slots in front of each chunk's splits, numbered as
 
 
 def plain_sum(onnx: Builder, ensemble: Ensemble, outline: Outline, inputs: Value, source: np.ndarray) -> Value:
-    """A leaf of TreeEnsemble holds one number, so it finds which value each tree gives, and those are added after."""
-    trees, splits = ensemble.trees, outline.splits
-    values, value_of_leaf = np.unique(trees.value[outline.leaves], axis=0, return_inverse=True)
-    # A tree that is one leaf needs a split, with that leaf on both sides.
-    roots = trees.starts[:-1]
-    lone = roots[trees.is_leaf[roots]]
-    nodes = np.concatenate([splits, lone])
-    number = np.where(trees.is_leaf, outline.first_leaf, outline.first_split)
-    left = nodes + trees.jump[nodes]
-    right = left + ~trees.is_leaf[nodes]
-    tree_roots = number[roots]
-    tree_roots[trees.is_leaf[roots]] = np.arange(len(splits), len(nodes))
-    lists = {
-        "tree_roots": tree_roots,
-        "nodes_featureids": np.append(source, np.zeros_like(lone)),
-        "nodes_missing_value_tracks_true": trees.blank_left[nodes],
-        "nodes_truenodeids": number[left],
-        "nodes_trueleafs": trees.is_leaf[left],
-        "nodes_falsenodeids": number[right],
-        "nodes_falseleafs": trees.is_leaf[right],
-        "leaf_targetids": trees.owner[outline.leaves],
-    }
-    onnx.reserve(4 * sum(map(len, lists.values())))
-    found = onnx.TreeEnsemble(
-        inputs,
-        domain=ML_DOMAIN,
-        n_targets=trees.n_trees,
-        nodes_modes=np.zeros(len(nodes), np.uint8),  # "<="
-        nodes_splits=trees.threshold[nodes],
-        leaf_weights=value_of_leaf.astype(np.float64),
-        **{name: each.astype(np.int64).tolist() for name, each in lists.items()},
-    )
-    weighted = onnx.Mul(onnx.Gather(values, onnx.cast(found, np.int64)), ensemble.weights[:, None])
+    """Step every row down every tree, a level at a time. A leaf sends a row to itself.
+
+    ONNX's own TreeEnsemble holds one number in a leaf, and takes onnxruntime some 400 bytes a node to load.
+    """
+    trees = ensemble.trees
+    # Each input comes twice: with blanks that pass every threshold on the right, then on the left.
+    inputs = onnx.Unsqueeze(inputs, [2])
+    inputs = onnx.Flatten(onnx.Where(onnx.IsNaN(inputs), [np.inf, -np.inf], inputs))
+    sources, value_of = np.zeros((2, len(trees.jump)), np.int32)
+    sources[outline.splits] = 2 * source + trees.blank_left[outline.splits]
+    values, value_of[outline.leaves] = np.unique(trees.value[outline.leaves], axis=0, return_inverse=True)
+    lefts = (np.arange(len(trees.jump)) + trees.jump).astype(np.int32)
+    tables = [onnx.constant(table[None]) for table in (sources, trees.threshold, lefts)]
+
+    shape = onnx.Concat(onnx.Shape(inputs, end=1), [trees.n_trees], axis=0)
+    node = onnx.Expand(trees.starts[:-1].astype(np.int32), shape)
+    for _ in range(max(1, outline.depth)):
+        flat = onnx.Flatten(node, axis=0)  # for GatherElements, which is several times faster than Gather
+        column, threshold, left = (onnx.Reshape(onnx.GatherElements(table, flat, axis=1), shape) for table in tables)
+        goes_right = onnx.Greater(onnx.GatherElements(inputs, column, axis=1), threshold)
+        node = onnx.Add(left, onnx.cast(goes_right, np.int32))
+    weighted = onnx.Mul(onnx.Gather(values, onnx.Gather(value_of, node)), ensemble.weights[:, None])
     return onnx.ReduceSum(weighted, [1], keepdims=0)
 
 
