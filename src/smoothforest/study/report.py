@@ -16,6 +16,12 @@ from smoothforest.study.validation import BASELINE, FOREST, MODEL, Validation, r
 from smoothforest.trees.sample import Sample
 
 _MOST_CLASSES = 20
+_MEMBERS = {
+    "random_forest": "trees that split at random places",
+    "best_forest": "trees that split at the best places",
+    "refitted": "trees refitted together with the trend",
+    "logistic": "a logistic regression",
+}
 
 
 def report(
@@ -97,7 +103,7 @@ def _errors(sample: Sample, predictions: np.ndarray) -> dict[str, Any]:
 
 def _making(estimator: Estimator) -> dict[str, Any]:
     ensemble, selection = estimator._model.ensemble, getattr(estimator, "selection_", None)
-    bandwidths, curves = ensemble.bandwidths, ensemble.curves
+    bandwidths, curves, shares = ensemble.bandwidths, ensemble.curves, getattr(estimator, "member_shares_", {})
     return {
         "name": type(estimator).__name__,
         "call": " ".join(repr(estimator).split()),
@@ -105,8 +111,9 @@ def _making(estimator: Estimator) -> dict[str, Any]:
         "n_leaves": int(ensemble.trees.is_leaf.sum()),
         "selection": selection,
         "is_selected": remembered(estimator)[0].fit.is_selected,
+        "members": [(_MEMBERS.get(name, name), share) for name, share in shares.items() if share >= 0.005],
         "is_blend": bool(np.ptp(ensemble.weights)),
-        "n_smoothed": 0 if bandwidths is None else int(bandwidths.sets.any(axis=1)[bandwidths.set_of_tree].sum()),
+        "n_smoothed": 0 if bandwidths is None else len(report_columns.smoothed_sets(bandwidths)),
         "kernel": None if bandwidths is None else bandwidths.kernel,
         "is_warped": curves is not None,
         "has_trend": curves is not None and bool(curves.values[:, 1:].any() or curves.level_effects.any()),

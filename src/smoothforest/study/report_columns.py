@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from smoothforest.columns.schema import Column, Schema
 from smoothforest.estimators.assessment import Importances
 from smoothforest.model.model import Model
 from smoothforest.smoothing.scales import centre_and_spread
+from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.study.effects import effect_of
 from smoothforest.study.report_plots import COLOURS, effect_curve
+from smoothforest.study.validation_scores import Score
 from smoothforest.trees.sample import Sample
 
 MOST_RANKED = 12
@@ -58,13 +61,14 @@ def ranking(schema: Schema, importances: Importances) -> list[dict[str, Any]]:
     top = np.argsort(-importances.mean, kind="stable")[:MOST_RANKED]
     means, errors = importances.mean[top], importances.std[top]
     ends = np.column_stack([means, means - errors, means + errors]).clip(0)
+    fewest_errors = max(2, -ndtri(0.25 / len(schema.columns)))  # of many columns, some pass two by chance
     ends *= 100 / max(ends.max(), 0.01)
     return [
         {
             "index": index,
             "name": name_of(schema, index),
-            "score": f"{mean:z.3f} ± {error:.3f}",
-            "is_clear": mean > max(2 * error, 5e-4),
+            "score": Score(mean, error, "unitless"),
+            "is_clear": mean > max(fewest_errors * error, 0.02 * means[0], 5e-4),
             "bar": bar,
         }
         for index, mean, error, bar in zip(top.tolist(), means, errors, ends.round(1).tolist(), strict=True)
@@ -109,12 +113,17 @@ def _outputs_to_show(means: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[: len(COLOURS)])
 
 
+def smoothed_sets(bandwidths: Bandwidths) -> np.ndarray:
+    """The set of bandwidths of each tree that is not plain."""
+    return bandwidths.set_of_tree[np.count_nonzero(bandwidths.sets, axis=1)[bandwidths.set_of_tree] > 0]
+
+
 def smoothing(model: Model, sample: Sample, indices: list[int]) -> list[tuple[str, float]]:
     """Numeric columns' median bandwidths over the smoothed trees, in standard deviations of the trees' input."""
     bandwidths = model.ensemble.bandwidths
     if bandwidths is None:
         return []
-    sets = bandwidths.set_of_tree[bandwidths.sets.any(axis=1)[bandwidths.set_of_tree]]
+    sets = smoothed_sets(bandwidths)
     spreads = centre_and_spread(model.ensemble.warp(sample.X)[0][:, indices])[1]
     return [
         (name_of(model.schema, index), float(np.median(np.abs(bandwidths.sets[sets, index])) / spread))

@@ -13,7 +13,7 @@ from smoothforest.study.validation import remembered
 from smoothforest.trees.sample import Sample
 
 _MOST_NAMED = 8
-_FEWEST_ROWS_FOR_A_COPY = 10
+_FEWEST_ROWS_FOR_A_COPY = _FEWEST_VALUES_OF_A_MEASUREMENT = 10
 
 
 def suspects(estimator: Estimator, target: str | None = None) -> list[str]:
@@ -24,7 +24,10 @@ def suspects(estimator: Estimator, target: str | None = None) -> list[str]:
     sample, schema = remembered(estimator)[1], estimator._model.schema
     y = sample.targets[:, 0] if sample.labels is None else sample.labels.astype(np.float64)
     the_target = "The target" if target is None else f"The target {target!r}"
-    return [*_of_target(sample, schema, y, the_target), *_of_rows(sample, y), *_of_columns(sample, schema)]
+    copies = copy_units(sample.X, y)
+    originals = np.unique(copies, return_index=True)[1]  # among pasted rows, any column would seem to fix the target
+    of_target = _of_target(sample.take(originals), schema, y[originals], the_target)
+    return [*of_target, *_of_rows(sample, copies), *_of_columns(sample, schema)]
 
 
 def _of_target(sample: Sample, schema: Schema, y: np.ndarray, the_target: str) -> Iterator[str]:
@@ -36,8 +39,9 @@ def _of_target(sample: Sample, schema: Schema, y: np.ndarray, the_target: str) -
         how = "its values count up like row numbers" if sample.labels is None else "nearly all its values differ"
         yield f"{the_target} looks like an identifier, since {how}. Check that it is the right column."
         return
-    is_ordered = schema.is_numeric & (sample.labels is None)
-    if copies := [schema.label(index) for index, x in enumerate(sample.X.T) if _is_copy(x, y, is_ordered[index])]:
+    is_measured = sample.labels is None and n_distinct >= _FEWEST_VALUES_OF_A_MEASUREMENT
+    candidates = np.flatnonzero(schema.is_numeric).tolist() if is_measured else range(sample.n_columns)
+    if copies := [schema.label(index) for index in candidates if _is_copy(sample.X[:, index], y, is_measured)]:
         yield (
             f"{the_target} looks like a copy of {_columns(copies)}, perhaps rescaled or relabelled. That gives the "
             "answer away and makes the score meaningless, unless it is really known before the target is."
@@ -52,8 +56,7 @@ def _of_target(sample: Sample, schema: Schema, y: np.ndarray, the_target: str) -
             )
 
 
-def _of_rows(sample: Sample, y: np.ndarray) -> Iterator[str]:
-    copies = copy_units(sample.X, y)
+def _of_rows(sample: Sample, copies: np.ndarray) -> Iterator[str]:
     n_originals = len(np.unique(copies))
     if n_copies := len(sample) - n_originals:
         found = f"{n_copies:,} of {len(sample):,} rows {'is a copy' if n_copies == 1 else 'are copies'} of another row."
@@ -95,7 +98,8 @@ def _is_serial(values: np.ndarray) -> bool:
     return bool(len(values) >= 20 and is_dense and len(np.unique(values)) == len(values))
 
 
-def _is_copy(x: np.ndarray, y: np.ndarray, is_ordered: bool) -> bool:
+def _is_copy(x: np.ndarray, y: np.ndarray, is_measured: bool) -> bool:
+    """Whether x puts a measurement y in order, or pairs off one to one with the labels y."""
     is_known = ~np.isnan(x)
     if is_known.sum() < max(_FEWEST_ROWS_FOR_A_COPY, len(x) / 2):
         return False
@@ -104,9 +108,9 @@ def _is_copy(x: np.ndarray, y: np.ndarray, is_ordered: bool) -> bool:
     # Rows in the commonest value say little: any two columns that are nearly all zeros agree on them.
     if min(len(codes) - np.bincount(codes).max() for codes in (x_codes, y_codes)) < _FEWEST_ROWS_FOR_A_COPY / 2:
         return False
-    if n_x == n_y <= len(x_codes) / 2 and len(np.unique(x_codes * n_y + y_codes)) == n_y:
-        return True
-    if not is_ordered or min(n_x, n_y) < _FEWEST_ROWS_FOR_A_COPY:
+    if not is_measured:
+        return bool(n_x == n_y <= len(x_codes) / 2 and len(np.unique(x_codes * n_y + y_codes)) == n_y)
+    if min(n_x, n_y) < _FEWEST_VALUES_OF_A_MEASUREMENT:
         return False
     # One order, up to ties, is what a change of units, a logarithm and rounding all keep.
     return any((np.diff(codes[np.lexsort((codes, x_codes))]) >= 0).all() for codes in (y_codes, -y_codes))

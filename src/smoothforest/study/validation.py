@@ -131,7 +131,7 @@ def validate(
         progress(done, n_folds)
 
     coverages = tuple(
-        Coverage(confidence, mean_of(sample, held, is_share=True), float(np.average(size, weights=sample.weights)))
+        Coverage(confidence, mean_of(sample, held, "percent"), float(np.average(size, weights=sample.weights)))
         for confidence, held, size in zip(CONFIDENCES, is_covered, sizes, strict=True)
         if not np.isnan(held).any()
     )

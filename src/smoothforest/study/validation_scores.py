@@ -1,22 +1,26 @@
 """Scores of left-out predictions, with standard errors that count a unit of rows as one observation."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from smoothforest.trees.sample import Sample
 
+Scale = Literal["target", "percent", "unitless"]
+
 
 class Score(NamedTuple):
     value: float
     error: float  # the standard error
-    is_share: bool = False
+    scale: Scale = "target"
 
     def __str__(self) -> str:
+        if self.scale == "unitless":
+            return f"{self.value:z.3f} ± {self.error:.3f}"
         if self.error <= 1e-9 * abs(self.value):
-            return f"{self.value:.1%}" if self.is_share else f"{self.value:z.3g}"
-        if self.is_share:
+            return f"{self.value:.1%}" if self.scale == "percent" else f"{self.value:z.3g}"
+        if self.scale == "percent":
             return f"{self.value:.1%} ± {self.error:.1%}"
         # Two digits of the error, and no more than six or so of the value.
         decimals = 1 - math.floor(math.log10(max(self.error, 1e-4 * abs(self.value))))
@@ -25,10 +29,10 @@ class Score(NamedTuple):
         return " ± ".join(f"{round(number, decimals):z,.{max(decimals, 0)}f}" for number in (self.value, self.error))
 
 
-def mean_of(sample: Sample, values: np.ndarray, is_share: bool = False) -> Score:
+def mean_of(sample: Sample, values: np.ndarray, scale: Scale = "target") -> Score:
     shares = sample.weights / sample.weights.sum()
     mean = float(np.average(values, weights=sample.weights))
-    return Score(mean, _standard_error(sample, shares * (values - mean)), is_share)
+    return Score(mean, _standard_error(sample, shares * (values - mean)), scale)
 
 
 def _standard_error(sample: Sample, influences: np.ndarray) -> float:
@@ -60,9 +64,9 @@ def scores_of(sample: Sample, predictions: np.ndarray) -> dict[str, Score]:
     recalls, n_present = np.bincount(sample.labels, within_class * is_right), np.count_nonzero(of_class)
     error = _standard_error(sample, within_class * (is_right - recalls[sample.labels]) / n_present)
     return {
-        "accuracy": mean_of(sample, is_right, is_share=True),
-        "balanced accuracy": Score(float(recalls.sum() / n_present), error, is_share=True),
-        "Brier score": mean_of(sample, squares),
+        "accuracy": mean_of(sample, is_right, "percent"),
+        "balanced accuracy": Score(float(recalls.sum() / n_present), error, "percent"),
+        "Brier score": mean_of(sample, squares, "unitless"),
     }
 
 
@@ -73,7 +77,7 @@ def _regression_scores(sample: Sample, squares: np.ndarray) -> dict[str, Score]:
     variance, root = mean_of(sample, deviations).value, math.sqrt(square.value)
     unexplained = square.value / variance
     return {
-        "R²": Score(1 - unexplained, mean_of(sample, squares - unexplained * deviations).error / variance),
+        "R²": Score(1 - unexplained, mean_of(sample, squares - unexplained * deviations).error / variance, "unitless"),
         "RMSE": Score(reach * root, reach * square.error / (2 * root or 1)),
         "MAE": Score(reach * absolute.value, reach * absolute.error),
     }
