@@ -3,6 +3,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import smoothforest as sf
 
 ESTIMATORS = [
+    sf.AutoForestRegressor(),
+    sf.AutoForestClassifier(),
     sf.ForestRegressor(10),
     sf.ForestClassifier(10),
     sf.OptimalTreesRegressor(50),

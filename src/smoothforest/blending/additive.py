@@ -7,7 +7,6 @@ import numpy as np
 from smoothforest.smoothing.curves import Curves, apply_curves
 from smoothforest.smoothing.scales import centre_and_spread
 from smoothforest.trees.levels import level_indicators
-from smoothforest.trees.sample import Sample
 
 _BUMP_CENTRES, _BUMP_WIDTH = (-1.3, -0.45, 0.45, 1.3), 0.7  # in the warped coordinate
 _INDICATOR_HEIGHT = 2.0  # about unit variance for a level of half the rows
@@ -16,7 +15,7 @@ _STRAIGHT_CURVES = 2
 
 @dataclass(frozen=True)
 class AdditiveBasis:
-    warp: Curves
+    base: Curves  # the warp, and any additive term that is there already
     level_starts: np.ndarray
     values: np.ndarray  # (knots, curves): the column itself, its warp, then bends
     slopes: np.ndarray
@@ -24,21 +23,21 @@ class AdditiveBasis:
     blank_columns: np.ndarray
 
     @classmethod
-    def of(cls, sample: Sample, warp: Curves) -> "AdditiveBasis":
+    def of(cls, X: np.ndarray, level_starts: np.ndarray, warp: Curves) -> "AdditiveBasis":
         counts = np.diff(warp.knot_starts)
-        centre, spread = (np.repeat(each, counts) for each in centre_and_spread(sample.X))
-        u, du = warp.values, warp.slopes
+        centre, spread = (np.repeat(each, counts) for each in centre_and_spread(X))
+        u, du = warp.values[:, :1], warp.slopes[:, :1]
         hinge, away = np.sqrt(1 + u * u), (u - np.array(_BUMP_CENTRES)) / _BUMP_WIDTH
         bumps, can_bend = np.exp(-(away**2) / 2), np.repeat(counts > 2, counts)[:, None]
         values = [(warp.knots - centre) / spread, u, can_bend * (hinge - 1.3) / 2, can_bend * (bumps - 0.4)]
         slopes = [1 / spread, du, can_bend * du * u / hinge / 2, can_bend * du * bumps * -away / _BUMP_WIDTH]
-        levels = np.flatnonzero(level_indicators(sample.X, sample.level_starts).sum(axis=0) > 1)
-        blank_columns = np.flatnonzero(np.isnan(sample.X).any(axis=0))
-        return cls(warp, sample.level_starts, np.column_stack(values), np.column_stack(slopes), levels, blank_columns)
+        levels = np.flatnonzero(level_indicators(X, level_starts).sum(axis=0) > 1)
+        blank_columns = np.flatnonzero(np.isnan(X).any(axis=0))
+        return cls(warp, level_starts, np.column_stack(values), np.column_stack(slopes), levels, blank_columns)
 
     @property
     def _curved(self) -> np.ndarray:
-        return np.flatnonzero(np.diff(self.warp.knot_starts))
+        return np.flatnonzero(np.diff(self.base.knot_starts))
 
     @property
     def column_of_term(self) -> np.ndarray:
@@ -54,22 +53,20 @@ class AdditiveBasis:
         """(terms, rows), exactly as `curves` will add them up."""
         parts = []
         for values, slopes in zip(self.values.T, self.slopes.T, strict=True):
-            curve = self.warp._replace(values=values[:, None].copy(), slopes=slopes[:, None].copy())
+            curve = self.base._replace(values=values[:, None].copy(), slopes=slopes[:, None].copy())
             parts.append(np.nan_to_num(apply_curves(curve, self.level_starts, X).warped.T[self._curved]))
         indicators = level_indicators(X, self.level_starts)[:, self.levels].T.toarray()
         return np.vstack([*parts, _INDICATOR_HEIGHT * indicators, _INDICATOR_HEIGHT * np.isnan(X.T[self.blank_columns])])
 
     def curves(self, coefficients: np.ndarray) -> Curves:
-        """The warp, with the additive term of these (terms, outputs) coefficients."""
-        warp, outputs, n_curves = self.warp, coefficients.shape[1], self.values.shape[1]
+        """The base, with these (terms, outputs) coefficients added in."""
+        base, outputs, n_curves = self.base, coefficients.shape[1], self.values.shape[1]
         of_curves, of_levels, of_blanks = np.split(coefficients, np.cumsum([n_curves * len(self._curved), len(self.levels)]))
-        at_knots = np.repeat(of_curves.reshape(n_curves, -1, outputs), np.diff(warp.knot_starts)[self._curved], axis=1)
-        level_effects, blank_effects = np.zeros((self.level_starts[-1], outputs)), np.zeros((len(warp.reach), outputs))
-        level_effects[self.levels] = _INDICATOR_HEIGHT * of_levels
-        blank_effects[self.blank_columns] = _INDICATOR_HEIGHT * of_blanks
-        return warp._replace(
-            values=np.hstack([warp.values, np.einsum("kc,cko->ko", self.values, at_knots)]),
-            slopes=np.hstack([warp.slopes, np.einsum("kc,cko->ko", self.slopes, at_knots)]),
-            level_effects=level_effects,
-            blank_effects=blank_effects,
-        )
+        at_knots = np.repeat(of_curves.reshape(n_curves, -1, outputs), np.diff(base.knot_starts)[self._curved], axis=1)
+        values, slopes = base.values.copy(), base.slopes.copy()
+        values[:, 1:] += np.einsum("kc,cko->ko", self.values, at_knots)
+        slopes[:, 1:] += np.einsum("kc,cko->ko", self.slopes, at_knots)
+        level_effects, blank_effects = base.level_effects.copy(), base.blank_effects.copy()
+        level_effects[self.levels] += _INDICATOR_HEIGHT * of_levels
+        blank_effects[self.blank_columns] += _INDICATOR_HEIGHT * of_blanks
+        return base._replace(values=values, slopes=slopes, level_effects=level_effects, blank_effects=blank_effects)

@@ -45,7 +45,7 @@ def blend(sample: Sample, rng: np.random.Generator, threads: int, wanted: tuple[
         origin, unit = centre_and_spread(targets)
         sample = sample.with_targets((targets - origin) / unit)
     warp = fit_warp(sample)
-    basis = AdditiveBasis.of(sample, warp)
+    basis = AdditiveBasis.of(raw, sample.level_starts, warp)
     sample = replace(sample, X=apply_curves(warp, sample.level_starts, raw).warped)
     assessed, members = _fit_members(sample, raw, basis, wanted, rng, threads)
 

@@ -1,9 +1,9 @@
-"""Kernel ridge regression at many penalties at once, with exact leave-one-unit-out residuals."""
+"""Ridge regression: at one penalty, or at many with exact leave-one-unit-out residuals."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cho_factor, cho_solve, eigh
 
 PENALTIES = 10.0 ** np.arange(-4, 1.6, 0.25)  # relative to the kernel's mean eigenvalue
 _LIKELIHOOD_SHARE = 0.25
@@ -44,3 +44,12 @@ def ridge_path(gram: np.ndarray, targets: np.ndarray, roots: np.ndarray, units: 
         likelihood = np.log(inverse @ (rotated**2).sum(axis=1) + 1e-30) - np.log(inverse).mean(axis=1)
         costs += _LIKELIHOOD_SHARE * (likelihood - costs)
     return RidgePath(duals, residuals, evidence / 2 * costs + ((np.log10(PENALTIES) + 1) / 2) ** 2 / 2)
+
+
+def ridge(design: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """The coefficients at one penalty, through the smaller of the two Gram matrices."""
+    is_wide = design.shape[1] > design.shape[0]
+    gram = design @ design.T if is_wide else design.T @ design
+    gram[np.diag_indices_from(gram)] += penalty + 1e-12 * gram.diagonal().max()
+    factor = cho_factor(gram, check_finite=False)
+    return design.T @ cho_solve(factor, targets) if is_wide else cho_solve(factor, design.T @ targets)

@@ -13,7 +13,7 @@ _RANK_SHARE = 0.7  # the rest is the standardised value, which keeps gaps betwee
 
 
 def fit_warp(sample: Sample) -> Curves:
-    """Increasing curves through the normal scores of some quantiles, of about unit variance, with no additive term."""
+    """Increasing curves through the normal scores of some quantiles, of about unit variance, and an additive term of zero."""
     ascending = np.sort(sample.X.T)  # blanks go last
     counts = np.maximum((~np.isnan(ascending)).sum(axis=1), 1)[:, None]
     levels = ndtr(ndtri(0.5 / counts) * np.linspace(1, -1, _KNOTS))
@@ -33,13 +33,14 @@ def fit_warp(sample: Sample) -> Curves:
     values = _RANK_SHARE * scores[is_new] + (1 - _RANK_SHARE) * (flat - centre[column]) / spread[column]
 
     reach = np.where(is_new.any(axis=1), (knots[:, -1] - knots[:, 0]) / 2, 1)
-    no_effects = np.zeros((sample.level_starts[-1], 0)), np.zeros((sample.n_columns, 0))
     starts, slopes = starts_of(is_new.sum(axis=1)), _monotone_slopes(flat, values, column)
     # Two extreme values that happen to be close must not set the slope beyond them.
     firsts, lasts = np.unique(starts)[:-1], np.unique(starts)[1:] - 1
     for end in firsts, lasts:
         slopes[end] = np.minimum(slopes[end], (values[lasts] - values[firsts]) / (flat[lasts] - flat[firsts]))
-    return Curves(starts, flat, values[:, None], slopes[:, None], reach, *no_effects)
+    sizes = len(flat), sample.level_starts[-1], sample.n_columns
+    at_knots, *effects = (np.zeros((size, sample.targets.shape[1])) for size in sizes)
+    return Curves(starts, flat, np.column_stack([values, at_knots]), np.column_stack([slopes, at_knots]), reach, *effects)
 
 
 def _monotone_slopes(knots: np.ndarray, values: np.ndarray, column: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from smoothforest.blending.compression import compress, jitter, squared_loss
 from smoothforest.blending.recipe import blend
 from smoothforest.estimators.assessment import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
@@ -29,6 +30,12 @@ class _AutoForest(Differentiable):
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         ensemble, rows, scores, shares = blend(sample, rng, self._threads)
+        if self.max_trees is not None:
+            whole, loss = ensemble, squared_loss(ensemble.link, scores, sample.targets[rows])
+            ensemble = compress(whole, sample.X, self.max_trees, loss, rng, self._threads)
+            # The few trees err as the whole does, and by their imitation's error on top.
+            nearby = jitter(sample.X, rows, sample.is_numeric, rng)
+            scores = scores + ensemble.scores(nearby, self._threads) - whole.scores(nearby, self._threads)
         left_out = LeftOut(rows, apply_link(ensemble.link, scores))
         return Fit(ensemble, left_out=left_out, attributes={"member_shares_": shares})
 

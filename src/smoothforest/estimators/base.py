@@ -1,6 +1,5 @@
 """What all the estimators share. Each adds only its parameters and a recipe, `_fit_sample`."""
 
-import copy
 import os
 import sys
 from dataclasses import replace
@@ -27,6 +26,11 @@ from smoothforest.trees.sample import Sample
 _thread_pools = cache(ThreadpoolController)
 
 
+def one_blas_thread() -> Any:
+    """BLAS threads would spin on the cores that the kernels need, and make results depend on their number."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
 class Estimator(BaseEstimator):
     random_state: Any
     n_jobs: int | None
@@ -51,8 +55,7 @@ class Estimator(BaseEstimator):
         return fit.attributes
 
     def _recipe(self, sample: Sample, rng: np.random.Generator) -> Fit:
-        # BLAS threads would spin on the cores that the kernels need, and make results depend on their number.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return self._fit_sample(sample, rng)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -160,9 +163,6 @@ class Estimator(BaseEstimator):
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's display read every listed attribute, and these would start refits.
         return [name for name in super().__dir__() if not name.startswith("feature_importances_")]
-
-    def _with_model(self, model: Model) -> Self:
-        return copy.copy(self)._hold(model)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,7 +8,7 @@ import numpy as np
 from smoothforest.smoothing.calibration import Prior, calibrate
 from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.losses import Loss
-from smoothforest.smoothing.scales import centre_and_spread
+from smoothforest.smoothing.scales import centre_and_spread, standardise
 from smoothforest.smoothing.search import Problem, search
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.growing import Forest
@@ -67,8 +67,7 @@ def smooth(
     trees, outputs = forest.trees, forest.trees.n_outputs
     mode = settings.bandwidth if isinstance(settings.bandwidth, str) else "fixed"
     per_tree, by_tree = mode.startswith("per_tree"), settings.objective == "tree" and mode != "fixed"
-    centre, spread = centre_and_spread(sample.X)
-    centre, spread = np.where(sample.is_numeric, centre, 0), np.where(sample.is_numeric, spread, 1)
+    standard, X, spread = standardise(trees, sample.X)
     sets = np.full((1, sample.n_columns), settings.bandwidth if mode == "fixed" else _UNSEARCHED, np.float64)
 
     rows = np.flatnonzero((forest.bags == 0).any(axis=0))
@@ -80,11 +79,8 @@ def smooth(
         return Smoothed(bandwidths, 1.0, np.zeros(outputs), link, rows, sample.targets[rows])
 
     origin, unit = centre_and_spread(sample.targets) if link == "identity" else (np.zeros(outputs), np.ones(outputs))
-    with np.errstate(over="ignore"):
-        threshold = (trees.threshold - centre[trees.feature]) / spread[trees.feature]
-    standard = trees._replace(threshold=threshold, value=(trees.value - origin) / unit)
-    X, bags = (sample.X[rows] - centre) / spread, forest.bags.take(rows, axis=1)
-    left_out = LeftOutScores(standard, bags, X, settings.kernel, per_tree or by_tree, threads)
+    standard, bags = standard._replace(value=(trees.value - origin) / unit), forest.bags.take(rows, axis=1)
+    left_out = LeftOutScores(standard, bags, X[rows], settings.kernel, per_tree or by_tree, threads)
 
     final_link = "softmax" if settings.calibrate and link != "identity" else link
     loss = Loss((sample.targets[rows] - origin) / unit, sample.evidence[rows], final_link == "softmax")

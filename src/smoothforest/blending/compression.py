@@ -1,0 +1,147 @@
+"""A few trees that imitate a whole model.
+
+The target is the model's own scores on jittered rows, so no label is used and none can be overfitted. Trees are chosen
+greedily. Then their leaf values and the additive term are corrected together.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smoothforest.blending.additive import AdditiveBasis
+from smoothforest.blending.ridge import ridge
+from smoothforest.model.ensemble import Ensemble, apply_link
+from smoothforest.smoothing.left_out import LeftOutScores
+from smoothforest.smoothing.losses import softmax
+from smoothforest.smoothing.scales import centre_and_spread, standardise
+from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.trees.sample import some_rows
+from smoothforest.trees.traversal import find_leaves
+
+_ROWS, _CHECK_ROWS = 2000, 500
+_MOST_CELLS, _MOST_CANDIDATES, _MOST_TERMS, _MOST_LEAVES = 2**24, 2000, 1000, 8000
+_SWAP_SHARE, _NUDGE = 0.15, 0.15
+_SIZE_AVERSION = 0.3  # a tree's gain is divided by its nodes to this power
+_AUTO_COUNTS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 70, 100, 140, 200)
+_AUTO_TOLERANCE = 0.01
+
+
+def jitter(X: np.ndarray, rows: np.ndarray, is_numeric: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """New rows near the given ones: measurements move a little, and some cells come from another row."""
+    shape, near = (len(rows), X.shape[1]), X[rows]
+    is_measurement = is_numeric & ((np.diff(np.sort(X[:: len(X) // 1000 + 1], axis=0), axis=0) > 0).sum(axis=0) > 5)
+    towards = np.take_along_axis(X, rng.integers(len(X), size=shape), axis=0) - near
+    near += np.nan_to_num(towards) * rng.normal(0, _NUDGE, shape) * is_measurement
+    return np.where(rng.random(shape) < _SWAP_SHARE, X[rng.integers(len(X), size=len(rows))], near)
+
+
+def compress(
+    model: Ensemble, X: np.ndarray, max_trees: int | str, loss: float, rng: np.random.Generator, threads: int
+) -> Ensemble:
+    """`loss` is the model's mean squared error or Brier score on new rows, which "auto" measures its error against."""
+    if not isinstance(max_trees, str):
+        return model if max_trees >= model.trees.n_trees else _Imitation(model, X, rng, threads).with_trees(max_trees)
+    imitation = _Imitation(model, X, rng, threads)
+    check = jitter(X, rng.integers(len(X), size=_CHECK_ROWS), imitation.is_numeric, rng)
+    expected = model.predict(check, threads)
+    for count in (count for count in _AUTO_COUNTS if count < model.trees.n_trees):
+        smaller = imitation.with_trees(count)
+        if ((smaller.predict(check, threads) - expected) ** 2).sum() / len(check) <= _AUTO_TOLERANCE * loss:
+            return smaller
+    return model
+
+
+def squared_loss(link: str, scores: np.ndarray, targets: np.ndarray) -> float:
+    """The mean squared error, or the Brier score summed over classes."""
+    errors = apply_link(link, scores).reshape(len(scores), -1)[:, -targets.shape[1] :] - targets
+    return float((errors**2).sum() / len(scores)) * (2 if link != "identity" and targets.shape[1] == 1 else 1)
+
+
+class _Imitation:
+    def __init__(self, model: Ensemble, X: np.ndarray, rng: np.random.Generator, threads: int) -> None:
+        trees = model.trees
+        self.model, self.threads, self.is_numeric = model, threads, np.diff(trees.level_starts) == 0
+        n_rows = int(np.clip(_MOST_CELLS // max(trees.n_trees * trees.n_outputs, trees.n_columns), 200, _ROWS))
+        rows = jitter(X, np.resize(rng.permutation(len(X)), n_rows), self.is_numeric, rng)
+        self.warped, rest = model.warp(rows)
+        scores = model.scores(rows, threads)
+        self.origin, spread = centre_and_spread(scores - rest)
+        self.unit = spread.max()
+        self.target = (scores - rest - self.origin) / self.unit
+
+        # An error in log odds matters little where the probability is near 0 or 1.
+        probabilities = softmax(scores) if model.link == "softmax" else np.zeros_like(scores)
+        weights = (probabilities * (1 - probabilities)).sum(axis=1) + 0.02
+        self.roots = np.sqrt(weights / weights.mean())[:, None]
+        self.basis, self.terms = None, np.full((1, n_rows), 100.0)  # an intercept that the penalty hardly touches
+        if model.curves is not None:
+            basis = AdditiveBasis.of(X, trees.level_starts, model.curves)
+            if len(basis.is_bend) <= _MOST_TERMS:
+                self.basis, self.terms = basis, np.vstack([self.terms, basis.terms(rows)])
+
+        most = min(_MOST_CANDIDATES, max(50, _MOST_CELLS // (n_rows * trees.n_outputs)))
+        self.candidates = _take(model, some_rows(trees.n_trees, most, rng))
+        self.leaf_origin, spread = centre_and_spread(self.candidates.trees.value[self.candidates.trees.is_leaf])
+        self.leaf_unit = spread.max()
+        self.values = self._values_by_tree()
+
+        # Trees are chosen for what the additive term cannot imitate.
+        design = self.terms.T * self.roots
+        flat = (np.concatenate([self.values, self.target[:, None]], axis=1) * self.roots[:, None]).reshape(n_rows, -1)
+        flat = (flat - design @ ridge(design, flat, 1.0)).reshape(n_rows, -1, trees.n_outputs)
+        self.gram = np.tensordot(flat, flat, axes=([0, 2], [0, 2]))
+
+    def _values_by_tree(self) -> np.ndarray:
+        """(rows, candidates, outputs), at about unit scale."""
+        trees, bandwidths = self.candidates.trees, self.candidates.bandwidths
+        trees = trees._replace(value=(trees.value - self.leaf_origin) / self.leaf_unit)
+        if bandwidths is None:
+            return trees.value[find_leaves(trees, self.warped, self.threads).T]
+        trees, X, spread = standardise(trees, self.warped)
+        scores = LeftOutScores(trees, np.zeros((trees.n_trees, len(X)), np.uint8), X, bandwidths.kernel, True, self.threads)
+        values = np.empty((len(X), trees.n_trees, trees.n_outputs))
+        values[scores.row_of, scores.is_pair.nonzero()[0]] = scores(bandwidths.sets[bandwidths.set_of_tree] / spread)[0]
+        return values
+
+    def _choose(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Forward selection by least squares: the trees and their weights."""
+        sizes, chosen = np.diff(self.candidates.trees.starts), []
+        floor = 1e-6 * self.gram.diagonal()[:-1] + 1e-12
+        left, along, factors = self.gram.diagonal()[:-1] + floor, self.gram[-1, :-1].copy(), np.zeros((0, len(sizes) + 1))
+        for _ in range(min(count, len(sizes))):
+            gains = along**2 / np.maximum(left, floor) / sizes**_SIZE_AVERSION
+            gains[chosen] = -1
+            chosen.append(best := int(gains.argmax()))
+            factor = (self.gram[best] - factors[:, best] @ factors) / np.sqrt(max(left[best], floor[best]))
+            factors = np.vstack([factors, factor])
+            left, along = left - factor[:-1] ** 2, along - factor[-1] * factor[:-1]
+        system = self.gram[np.ix_(chosen, chosen)] + np.diag(floor[chosen])
+        return np.array(chosen), np.linalg.solve(system, self.gram[chosen, -1])
+
+    def with_trees(self, count: int) -> Ensemble:
+        chosen, weights = self._choose(count)
+        kept, features = _take(self.candidates, chosen), self.terms
+        trees, ones = kept.trees, np.ones(len(chosen))
+        if trees.is_leaf.sum() <= _MOST_LEAVES:
+            hard = Bandwidths("gaussian", np.zeros((1, trees.n_columns)), np.zeros(len(chosen), np.int64))
+            masses = SmoothedTrees(trees, ones, kept.bandwidths or hard).leaf_masses(self.warped, self.threads)
+            features = np.vstack([features, masses])
+        missing = self.target - np.einsum("rto,t->ro", self.values[:, chosen], weights)
+        penalty = 0.05 if kept.bandwidths else 3.0  # a plain leaf is judged on its few rows alone
+        corrections = self.unit * ridge(features.T * self.roots, missing * self.roots, penalty)
+        of_intercept, of_terms, of_leaves = np.split(corrections, [1, len(self.terms)])
+
+        value = (trees.value - self.leaf_origin) * (weights * self.unit / self.leaf_unit)[trees.owner, None]
+        if len(of_leaves):
+            value[trees.is_leaf] += of_leaves
+        curves = kept.curves if self.basis is None else self.basis.curves(of_terms)
+        intercept = kept.intercept + self.origin + self.terms[0, 0] * of_intercept[0]
+        return replace(kept, trees=trees._replace(value=value), weights=ones, intercept=intercept, curves=curves)
+
+
+def _take(model: Ensemble, chosen: np.ndarray) -> Ensemble:
+    bandwidths = model.bandwidths
+    if bandwidths is not None:
+        used, set_of_tree = np.unique(bandwidths.set_of_tree[chosen], return_inverse=True)
+        bandwidths = Bandwidths(bandwidths.kernel, bandwidths.sets[used], set_of_tree)
+    return replace(model, trees=model.trees.take(chosen), weights=model.weights[chosen], bandwidths=bandwidths)
