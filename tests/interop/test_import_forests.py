@@ -167,6 +167,17 @@ def test_a_grown_forest_takes_text_categories_and_a_class_that_a_fold_lacks():
     assert shares[:, 1].any()
 
 
+@pytest.mark.skipif(not hasattr(RandomForestRegressor(), "categorical_features"), reason="new in scikit-learn 1.10")
+@pytest.mark.parametrize("named", [["c"], "from_dtype"])
+def test_a_forests_own_categories_are_ours_if_it_is_grown_and_refused_if_it_is_frozen(named):
+    X, y = numeric_table()
+    X = pd.DataFrame(X, columns=list("abcd")).astype({"c": "category"} if named == "from_dtype" else {})
+    forest = RandomForestRegressor(5, categorical_features=named, random_state=0)
+    assert sf.SmoothedForestRegressor(forest).fit(X, y).model_.schema.columns[2].kind == "category"
+    with pytest.raises(ValueError, match="has categorical splits"):
+        smoothed(forest.fit(X, y)).fit(X, y)
+
+
 def test_columns_and_classes_must_be_those_of_the_fitted_model():
     X, y = numeric_table(2)
     X = pd.DataFrame(X, columns=list("abcd"))

@@ -74,6 +74,8 @@ def grow_sklearn_forest(forest: Any, sample: Sample, rng: np.random.Generator) -
     forest = clone(forest).set_params(oob_score=False, warm_start=False)
     if forest.random_state is None:
         forest.set_params(random_state=int(rng.integers(2**31)))
+    if hasattr(forest, "categorical_features"):  # the sample has taken them as categories already
+        forest.set_params(categorical_features=None)
     if isinstance(forest, EXTRA_TREES):
         forest.set_params(bootstrap=True)
     y = sample.targets[:, 0] if sample.classes is None else sample.classes[sample.labels]

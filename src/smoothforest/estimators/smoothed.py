@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from smoothforest.estimators.assessment import Fit, LeftOut
-from smoothforest.estimators.base import Classifier, Differentiable, Estimator, Regressor
+from smoothforest.estimators.base import Classifier, Differentiable, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
 from smoothforest.estimators.training import Training
@@ -51,8 +51,10 @@ class _SmoothedForest(Differentiable):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
         check_forest(self.forest, self.rows, self.objective, isinstance(self, Classifier))
-        if self.categorical_features is None and isinstance(self.forest, Estimator):
-            known["categorical_features"] = self.forest.categorical_features
+        named = getattr(self.forest, "categorical_features", None)
+        # scikit-learn's "from_dtype" is what we do anyway.
+        if self.categorical_features is None and not (isinstance(named, str) and named == "from_dtype"):
+            known["categorical_features"] = named
         return prepare_for(self.forest, self.rows, X, partial(super()._prepare, X, y, sample_weight, groups, **known))
 
     def _can_refit(self) -> bool:

@@ -12,14 +12,21 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from smoothforest.extras import import_extra
-from smoothforest.interop.foreign import Foreign, LinkedTree, assemble, float32_cut, refusal, touches_nothing
+from smoothforest.interop.foreign import (
+    HAS_CATEGORIES,
+    Foreign,
+    LinkedTree,
+    assemble,
+    float32_cut,
+    refusal,
+    touches_nothing,
+)
 from smoothforest.model.ensemble import Ensemble
 
 _CLASSIC = (sklearn_ensemble.GradientBoostingClassifier, sklearn_ensemble.GradientBoostingRegressor)
 _HISTOGRAM = (sklearn_ensemble.HistGradientBoostingClassifier, sklearn_ensemble.HistGradientBoostingRegressor)
 _LINKS = {"identity": "identity", "sigmoid": "softmax", "softmax": "softmax", "max_index": "softmax"}
 _CATEGORICAL_SPLIT = 2  # treelite's node type
-_HAS_CATEGORIES = "it has categorical splits. Fit it on one-hot or ordinal columns instead"
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 
 
@@ -67,7 +74,7 @@ def read_boosted(fitted: Any) -> Foreign:
     for index in range(n_trees):
         field = source.model.get_tree_accessor(index).get_field
         if (field("node_type") == _CATEGORICAL_SPLIT).any():
-            raise refusal(fitted, _HAS_CATEGORIES)
+            raise refusal(fitted, HAS_CATEGORIES)
         tree = _linked_tree(field, source.cut, class_of_tree[index], len(base))
         scores = (base + tree.value * (n_trees / n_averaged)) * (source.factor * header("sigmoid_alpha")[0])
         linked.append(tree._replace(value=np.diff(scores) if len(base) == 2 else scores))
@@ -109,7 +116,7 @@ def _from_sklearn(fitted: Any, treelite: Any) -> _Source:
     names = getattr(fitted, "feature_names_in_", None)
     if isinstance(fitted, _HISTOGRAM):
         if fitted.is_categorical_ is not None:
-            raise refusal(fitted, _HAS_CATEGORIES)
+            raise refusal(fitted, HAS_CATEGORIES)
         return _Source(treelite.sklearn.import_model(fitted), np.asarray, names, fitted.predict)
     # treelite reads n_estimators trees, even where early stopping left fewer.
     model = treelite.sklearn.import_model(copy.copy(fitted).set_params(n_estimators=fitted.n_estimators_))
@@ -121,7 +128,7 @@ def _from_lightgbm(fitted: Any, treelite: Any) -> _Source:
     for option in re.findall(r"^\[(linear_tree|zero_as_missing): 1\]", booster.model_to_string(), re.MULTILINE):
         raise refusal(fitted, f"it was fitted with {option}")
     if booster.pandas_categorical:
-        raise refusal(fitted, _HAS_CATEGORIES)
+        raise refusal(fitted, HAS_CATEGORIES)
 
     def cut(threshold: np.ndarray) -> np.ndarray:
         """LightGBM reads this one negative number as zero."""
@@ -143,7 +150,7 @@ def _from_xgboost(fitted: Any, treelite: Any) -> _Source:
     if not np.isnan(np.float64(getattr(fitted, "missing", None))):
         raise refusal(fitted, f"it was fitted with missing={fitted.missing}, and only NaN can be a blank")
     if "c" in (booster.feature_types or ()):
-        raise refusal(fitted, _HAS_CATEGORIES)
+        raise refusal(fitted, HAS_CATEGORIES)
     # After early stopping the estimators predict with the best round, and a Booster with all.
     predict = booster.inplace_predict if booster is fitted else fitted.predict
     if booster is not fitted and hasattr(fitted, "best_iteration"):

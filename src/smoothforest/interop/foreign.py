@@ -9,6 +9,8 @@ from smoothforest.model.ensemble import Ensemble
 from smoothforest.trees.arrays import BLANKS_ONLY, Trees, from_level_order, level_order, starts_of
 from smoothforest.trees.traversal import find_leaves
 
+HAS_CATEGORIES = "it has categorical splits. Fit it on one-hot or ordinal columns instead"
+
 
 class LinkedTree(NamedTuple):
     """One tree, node by node, with the root first. A row goes left if its float64 value is `<= threshold`."""

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted
 
-from smoothforest.interop.foreign import Foreign, LinkedTree, assemble, float32_cut, refusal
+from smoothforest.interop.foreign import HAS_CATEGORIES, Foreign, LinkedTree, assemble, float32_cut, refusal
 from smoothforest.model.ensemble import Ensemble
 
 EXTRA_TREES = (ExtraTreesClassifier, ExtraTreesRegressor)
@@ -18,6 +18,8 @@ def read_forest(fitted: Any, classes: np.ndarray | None = None) -> Foreign:
     check_is_fitted(fitted)
     if fitted.n_outputs_ > 1:
         raise refusal(fitted, "it predicts several targets")
+    if getattr(fitted, "is_categorical_", None) is not None:  # from scikit-learn 1.10
+        raise refusal(fitted, HAS_CATEGORIES)
     if classes is None:
         classes = getattr(fitted, "classes_", None)
 
