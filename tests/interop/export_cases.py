@@ -7,6 +7,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from interop_rows import labels_of, numeric_table, rows_on_thresholds, with_blanks
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
 
 import smoothforest as sf
 from smoothforest.columns.frames import as_data
@@ -61,14 +63,19 @@ _ON_MIXED_TABLE = {
 }
 _FITS = {name: (estimator, mixed_table(n_classes)) for name, (estimator, n_classes) in _ON_MIXED_TABLE.items()}
 _LINE = np.arange(8.0)[:, None]
+_BOOSTER = GradientBoostingClassifier(n_estimators=5, random_state=0).fit(*numeric_table(3, blanks=False, seed=1))
 _FITS |= {
     "numbers only": (sf.SmoothedForestRegressor(n_estimators=50), numeric_table()),
+    "smoothed booster": (
+        sf.SmoothedForestClassifier(FrozenEstimator(_BOOSTER), rows="unseen"),
+        numeric_table(3, blanks=False),
+    ),
     "categories only": (sf.AutoForestRegressor(), (mixed_table()[0][["site", "kind"]], mixed_table()[1])),
     "some trees are leaves": (sf.ForestRegressor(9), (_LINE, np.arange(8) // 7)),
     "some smoothed trees are leaves": (_smoothed(0, bandwidth=1)[0], (_LINE, np.arange(8) // 7)),
     "auto, constant target": (sf.AutoForestRegressor(), (_LINE, np.full(8, 2.5))),
 }
-CASES = [*_FITS, "curves on plain trees"]
+CASES = [*_FITS, "curves on plain trees", "compressed auto", "compressed plain"]
 
 
 def _with_random_curves(model):
@@ -87,6 +94,9 @@ def _fit(name):
     if name == "curves on plain trees":
         model, X = _fit("plain, three classes")
         return _with_random_curves(model), X
+    if name.startswith("compressed"):
+        estimator, (X, y) = _FITS["auto, three classes" if name.endswith("auto") else "plain, two classes"]
+        return sf.compress(estimator.set_params(random_state=0).fit(X, y), X, 4)._fitted(), X
     estimator, (X, y) = _FITS[name]
     return estimator.set_params(random_state=0).fit(X, y)._fitted(), X
 
