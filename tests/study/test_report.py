@@ -108,7 +108,7 @@ def test_of_many_columns_only_those_that_matter_are_named(tmp_path):
     wide = np.random.default_rng(0).normal(size=(200, 300))
     page = Page(forest().fit(wide, 2 * wide[:, 7] + wide[:, 250]), tmp_path)
     assert "It relies most on column 7 and column 250 ." in page.text and "The top 12 of 300 columns" in page.text
-    assert len(page.pictures) == 3
+    assert page.text.count("(may be chance)") == len(page.pictures) - 3
 
 
 def test_noise_is_not_presented_as_a_finding(tmp_path):

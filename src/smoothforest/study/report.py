@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 import jinja2
@@ -47,7 +49,7 @@ def report(
 
     importances = memory.importances if np.ptp(sample.targets, axis=0).any() else None
     ranking = [] if importances is None else report_columns.ranking(model.schema, importances)
-    drivers = [each["index"] for each in ranking if each["is_clear"]]
+    notable = [each["index"] for each in ranking if not each["is_slight"]]
     leading = [each["index"] for each in ranking] or list(range(sample.n_columns))[: report_columns.MOST_RANKED]
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
@@ -73,7 +75,8 @@ def report(
         validation=validation,
         errors=None if validation.obstacle else _errors(sample, validation.predictions[MODEL]),
         ranking=ranking,
-        effects=report_columns.effect_panels(model, sample, drivers, memory.threads),
+        drivers=[each["name"] for each in takewhile(itemgetter("is_clear"), ranking)],
+        effects=report_columns.effect_panels(model, sample, notable, memory.threads),
         making=_making(estimator),
         smoothing=report_columns.smoothing(model, sample, leading),
         readings=report_columns.readings(model.schema, sample),

@@ -62,13 +62,15 @@ def ranking(schema: Schema, importances: Importances) -> list[dict[str, Any]]:
     means, errors = importances.mean[top], importances.std[top]
     ends = np.column_stack([means, means - errors, means + errors]).clip(0)
     fewest_errors = max(2, -ndtri(0.25 / len(schema.columns)))  # of many columns, some pass two by chance
+    slight = max(0.02 * means[0], 5e-4)
     ends *= 100 / max(ends.max(), 0.01)
     return [
         {
             "index": index,
             "name": name_of(schema, index),
             "score": Score(mean, error, "unitless"),
-            "is_clear": mean > max(fewest_errors * error, 0.02 * means[0], 5e-4),
+            "is_slight": mean <= slight,
+            "is_clear": mean > max(fewest_errors * error, slight),
             "bar": bar,
         }
         for index, mean, error, bar in zip(top.tolist(), means, errors, ends.round(1).tolist(), strict=True)
@@ -86,7 +88,7 @@ def effect_panels(model: Model, sample: Sample, indices: list[int], threads: int
     low, panels = float(everything.min()), []
     for index, (grid, _, deciles) in effects.items():
         column = model.schema.columns[index]
-        panel: dict[str, Any] = {"name": name_of(model.schema, index), "picture": None}
+        panel: dict[str, Any] = {"index": index, "name": name_of(model.schema, index), "picture": None}
         has_legend = model.classes is not None and len(model.classes) > 2
         panel["legend"] = (
             list(zip(np.asarray(model.classes)[shown[index]], COLOURS, strict=False)) if has_legend else []
