@@ -150,13 +150,15 @@ def test_users_text_stays_text_in_the_terminal_and_in_spreadsheets(tmp_path):
 
 def test_formulas_are_disarmed_and_negative_numbers_are_not():
     formulas, harmless = ["=A1", " =A1", "@x", "-1+A1", "+cmd", "-A1"], ["-3", "-1.5e-3", "-5%", "+2", "-", "a=b"]
-    lines = as_csv(["=name"], [np.array(formulas + harmless, object)]).decode().splitlines()
-    assert lines == ["'=name", *("'" + each for each in formulas), *harmless]
+    for text in formulas + harmless:
+        written = as_csv(["=name"], [np.array([text], object)]).decode().splitlines()
+        assert written == ["'=name", "'" * (text in formulas) + text]
+    assert as_csv(["x"], [np.array(["a\r=1"], object)]) == b'x\n"a\n=1"\n'
 
 
 def test_export_writes_what_python_gives(tmp_path, model):
-    assert run("export", model, "--to", "c", "-o", tmp_path / "m.c").status == 0
-    assert (tmp_path / "m.c").read_text(encoding="utf-8") == sf.to_c(sf.load(model))
+    assert run("export", model, "--to", "c", "--prefix", "gain", "-o", tmp_path / "m.c").status == 0
+    assert (tmp_path / "m.c").read_text(encoding="utf-8") == sf.to_c(sf.load(model), "gain")
     assert run("export", model, "--to", "onnx", "-o", tmp_path / "m.onnx").status == 0
     onnx.checker.check_model(tmp_path / "m.onnx")
 
@@ -230,3 +232,10 @@ def test_using_a_saved_model_imports_neither_scikit_learn_nor_matplotlib(tmp_pat
     for command in ("predict", model, data), ("info", model), ("export", model, "--to", "c", "-o", tmp_path / "m.c"):
         modules = imports_of(*command)[1]
         assert "numpy" in modules and modules.isdisjoint({"sklearn", "matplotlib", "pandas", "scipy.stats"})
+
+
+@pytest.mark.parametrize("method", ["auto", "smoothed", "forest"])
+def test_max_trees_bounds_the_saved_model(tmp_path, data, method):
+    model = tmp_path / "m.sf"
+    assert run("fit", data, "--target", "gain", "--method", method, "--max-trees", 7, "-o", model).status == 0
+    assert load_model(model).ensemble.trees.n_trees <= 7 and "low_90" in run("predict", model, data).rows[0]

@@ -99,14 +99,19 @@ def test_every_skipped_line_is_named(tmp_path, name, note):
 
 def test_a_file_read_in_several_blocks_is_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "_BLOCK_CELLS", 30)
-    text = "x,y\n" + "".join(f"{index},{index / 2}{',' * (index == 200)}\n" for index in range(300))
+    text = "x,y\n" + "".join(f"{index},{index / 2}{',' * (index == 200)}\n" for index in range(1500))
     table, _ = read(write(tmp_path / "t.csv", text), "y")
-    np.testing.assert_array_equal([table.X.columns[0], 2 * table.target.values], [np.arange(300)] * 2)
+    np.testing.assert_array_equal([table.X.columns[0], 2 * table.target.values], [np.arange(1500)] * 2)
 
 
 def test_an_accent_late_in_a_long_file_decides_its_encoding(tmp_path):
     text = "name,y\n" + ("a" * 100 + ",1\n") * 2100 + "Besançon,2\n"
     assert read(write(tmp_path / "t.csv", text), "y")[0].X.columns[0][-1] == "Besançon"
+
+
+def test_a_guessed_code_page_is_said_to_be_a_guess(tmp_path):
+    assert "--encoding" in read(write(tmp_path / "t.csv", SAME["windows-1252"]))[1]
+    assert read(write(tmp_path / "t.csv", CLEAN))[1] == ""
 
 
 def test_a_named_encoding_is_used_and_a_wrong_one_refused(tmp_path):

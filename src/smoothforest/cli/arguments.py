@@ -134,6 +134,7 @@ def _add_export(command: ArgumentParser) -> None:
     _add_info(command)
     command.add_argument("--to", choices=("onnx", "c"), required=True, help="an ONNX graph, or one C99 file")
     command.add_argument("-o", "--output", metavar="FILE", required=True, help="the file to write")
+    command.add_argument("--prefix", metavar="NAME", default="model", help="of the names in C (default: model)")
 
 
 _COMMANDS = {

@@ -13,7 +13,7 @@ def run(arguments: Namespace) -> None:
     check_outputs([arguments.output], [arguments.model])
     model = load_model(arguments.model)
     if arguments.to == "c":
-        content = smoothforest.to_c(model).encode()
+        content = smoothforest.to_c(model, arguments.prefix).encode()
     else:
         content = smoothforest.to_onnx(model).SerializeToString()
     write_atomically(arguments.output, content)

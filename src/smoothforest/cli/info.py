@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     rows = column_rows(model.schema, notes.formats)
     if importances := _importances(model):
         rows = [
-            [name, kind, f"{value:10.3f}", held] for (name, kind, held), value in zip(rows, importances, strict=True)
+            [name, kind, f"{value:z10.3f}", held] for (name, kind, held), value in zip(rows, importances, strict=True)
         ]
         rows.insert(0, ["", "", "importance", ""])
     say("Columns:" if model.schema.names else "Columns, taken in order since the model has no names for them:")

@@ -14,9 +14,9 @@ def estimator_for(method: str, task: str, arguments: Namespace, **wishes: Any) -
     estimator, limit = getattr(smoothforest, name)(), arguments.max_trees
     parameters = estimator.get_params(deep=False)
     if limit is not None and method == "auto":
-        wishes["max_trees"] = limit
+        estimator.set_params(max_trees=limit)
     elif limit is not None:
-        wishes["n_estimators"] = min(limit, parameters["n_estimators"])
+        estimator.set_params(n_estimators=min(limit, parameters["n_estimators"]))
     return estimator.set_params(**{name: value for name, value in wishes.items() if name in parameters})
 
 

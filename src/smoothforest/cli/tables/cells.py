@@ -14,6 +14,11 @@ from smoothforest.cli.tables.grid import Grid
 from smoothforest.cli.tables.text import listed, name_key, tidy
 
 _UNTIDY = re.compile(r"[^!-~]")
+_SAMPLE_ROWS = 1000
+
+
+def _tidied(texts: list[str]) -> list[str]:
+    return list(map(tidy, texts)) if _UNTIDY.search("".join(texts)) else texts
 
 
 class Distinct(NamedTuple):
@@ -49,13 +54,25 @@ class Cells:
     def distinct(self) -> Distinct:
         code_of: dict[str, int] = {}
         codes = np.array([code_of.setdefault(text, len(code_of)) for text in self.texts.tolist()], np.int64)
-        return Distinct(list(map(tidy, code_of) if _UNTIDY.search("".join(code_of)) else code_of), codes)
+        return Distinct(_tidied(list(code_of)), codes)
+
+    @cached_property
+    def spellings(self) -> Distinct:
+        """As `distinct`, but with repeats left in where there are too few to pay for finding them."""
+        first = self.grid.texts[self.rows[:_SAMPLE_ROWS], self.index].tolist()
+        if len(set(first)) < _SAMPLE_ROWS / 2:
+            return self.distinct
+        return Distinct(_tidied(self.texts.tolist()), np.arange(len(self)))
+
+    def lean(self) -> "Cells":
+        """Without the cached texts, which for a long column take far more memory than its values."""
+        return replace(self)
 
     def take(self, is_kept: np.ndarray) -> "Cells":
         return self if is_kept.all() else replace(self, rows=self.rows[is_kept])
 
-    def among(self, texts: frozenset[str] | set[str]) -> np.ndarray:
-        return np.array([text in texts for text in self.distinct.texts], bool)[self.distinct.codes]
+    def among(self, texts: frozenset[str]) -> np.ndarray:
+        return np.array([text in texts for text in self.spellings.texts], bool)[self.spellings.codes]
 
     def place(self, is_meant: np.ndarray) -> str:
         """Of the first of these cells: "line 7"."""

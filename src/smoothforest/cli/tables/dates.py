@@ -90,7 +90,7 @@ def _parse_all(texts: list[str], order: str) -> np.ndarray | None:
 
 def read(cells: Cells, given: str | None = None) -> Readings:
     """`given` is the user's word on the order. Where a cell is no date, there are no values."""
-    texts, codes = cells.distinct
+    texts, codes = cells.spellings
     by_order = _BY_ORDER.search("\n".join(texts))
     values: dict[str, np.ndarray] = {}
     for order in (given,) if given else DATE_ORDERS:
@@ -99,7 +99,7 @@ def read(cells: Cells, given: str | None = None) -> Readings:
         elif (parsed := _parse_all(texts, order)) is not None:
             values[order] = parsed[codes]
     separator = by_order[2] if by_order else ""
-    return Readings("date", cells, values, separator, "day-first" if separator == "." else "")
+    return Readings("date", cells.lean(), values, separator, "day-first" if separator == "." else "")
 
 
 def are_meant(cells: Cells) -> bool:

@@ -69,7 +69,7 @@ def _training_table(sheet: Sheet, options: FileOptions, roles: Roles) -> Trainin
             continue
         if index == target:
             found = _target_readings(cells, options, task)
-        elif all(text in BLANKS for text in cells.distinct.texts):
+        elif all(text in BLANKS for text in cells.spellings.texts):
             unused[name] = "empty"
             continue
         elif index in categories:
@@ -102,7 +102,7 @@ def _training_table(sheet: Sheet, options: FileOptions, roles: Roles) -> Trainin
     if groups is not None:
         unused[sheet.names[groups]] = "groups"
     forced = [kept[index] for index in order if index in categories]
-    group_names = None if groups is None else _groups(sheet.cells(groups))
+    group_names = None if groups is None else _groups(sheet.cells(groups), groups in categories)
     return TrainingTable(X, y, group_names, forced, formats, unused, sheet.grid.description)
 
 
@@ -135,7 +135,7 @@ def _are_levels(cells: Cells, values: np.ndarray) -> bool:
     """Whether texts that could be read as numbers are levels all the same: 007, or None beside 1 and 2."""
     if np.isnan(values).all() or numbers.are_codes(cells):
         return True
-    if _NONE.isdisjoint(cells.distinct.texts):
+    if _NONE.isdisjoint(cells.spellings.texts):
         return False
     known = values[~np.isnan(values)]
     return not is_mostly_numbers(len(known), len(np.unique(known)), len(known) + int(cells.among(_NONE).sum()))
@@ -193,7 +193,7 @@ def _target(
     return Target(cells.name, levels.as_typed(cells) if as_typed else levels.merged(cells), "classification")
 
 
-def _groups(cells: Cells) -> np.ndarray:
+def _groups(cells: Cells, as_typed: bool) -> np.ndarray:
     if (is_blank := cells.among(BLANKS)).any():
         raise ValueError(f"Column {cells.name!r} must give every row a group, but {cells.place(is_blank)} is blank.")
-    return levels.merged(cells)
+    return levels.as_typed(cells) if as_typed else levels.merged(cells)

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import sys
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import numpy as np
 
 from smoothforest.cli.tables.options import PARQUET_SUFFIXES, STANDARD_INPUT, WORKBOOK_SUFFIXES, FileOptions
 from smoothforest.cli.tables.text import listed, name_key
+from smoothforest.columns.schema import DataWarning
 from smoothforest.columns.values import level_text
 from smoothforest.extras import import_extra
 from smoothforest.limits import MAX_COLUMNS, MAX_ROWS, check_limit
@@ -53,11 +55,7 @@ def read_grid(path: str, options: FileOptions, wanted: Collection[str]) -> Grid:
 
 
 def _read_text(content: bytes, options: FileOptions) -> Grid:
-    import chardet
-
-    encoding = options.encoding or chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise ValueError("This is not text. A workbook's name must end in .xlsx, and a Parquet file's in .parquet.")
+    encoding = options.encoding or _encoding_of(content)
     try:
         file = io.TextIOWrapper(io.BytesIO(content), encoding)
         top = [file.readline().removeprefix("\ufeff"), *islice(file, TOP_ROWS)]
@@ -69,6 +67,19 @@ def _read_text(content: bytes, options: FileOptions) -> Grid:
         raise ValueError(f"The text is not in {encoding}. Name its encoding with --encoding.") from None
     separated = "" if delimiter == _NO_DELIMITER else f" separated by {delimiter!r}"
     return Grid(texts, lines, lengths, np.zeros(texts.shape, bool), f"{encoding.lower()} text{separated}", delimiter)
+
+
+def _encoding_of(content: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB  # or a few accents are often taken for a DOS or Mac code page
+    encoding = chardet.detect(content, encoding_era=era, max_bytes=len(content), prefer_superset=False)["encoding"]
+    if encoding is None:
+        raise ValueError("This is not text. A workbook's name must end in .xlsx, and a Parquet file's in .parquet.")
+    if not encoding.lower().startswith(("ascii", "utf")):
+        message = f"The text's encoding was guessed to be {encoding}. If letters look wrong, name it with --encoding."
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return encoding
 
 
 def _delimiter_of(sample: str) -> str:
@@ -101,7 +112,9 @@ def _stack(rows: Iterable[tuple[int, list[str]]]) -> tuple[np.ndarray, np.ndarra
         width = max(width, *lengths[-len(block) :])
         check_limit(len(lines) - TOP_ROWS, MAX_ROWS, "rows")
         check_limit(width, MAX_COLUMNS, "columns")
-        blocks.append(np.array([row + [""] * (width - len(row)) for _, row in block], TEXT))
+        blocks.append(
+            np.array([row if len(row) == width else row + [""] * (width - len(row)) for _, row in block], TEXT)
+        )
     if not blocks:
         raise ValueError("The table is empty.")
     texts, end = np.zeros((len(lines), width), TEXT), len(lines)
@@ -118,11 +131,11 @@ def _read_workbook(content: bytes, name: str | None, wanted: Collection[str]) ->
     try:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), name, wanted)
     except CalamineError as error:
-        raise ValueError(f"Cannot read this as an Excel workbook: {error}.") from None
+        raise ValueError(f"This is a damaged or locked Excel workbook, or not one at all ({error}).") from None
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:  # a cell merged downwards speaks for each of its rows
-        for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
-            row[left] = rows[top][left]
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     texts, lines, lengths = _stack((line, [_text_of(cell) for cell in row]) for line, row in enumerate(rows, 1))
     is_number = np.array([[type(cell) in (int, float) for cell in rows[line - 1]] for line in lines])
     return Grid(texts, lines, lengths, is_number, f"sheet {sheet.name!r}")
@@ -170,7 +183,7 @@ def _read_parquet(content: bytes) -> Grid:
         check_limit(file.metadata.num_rows, MAX_ROWS, "rows")
         table = file.read()
     except (arrow.ArrowException, OSError) as error:
-        raise ValueError(f"Cannot read this as a Parquet file: {error}") from None
+        raise ValueError(f"Cannot read this as a Parquet file: {' '.join(str(error).split())}") from None
     check_limit(table.num_columns, MAX_COLUMNS, "columns")
     shape = table.num_rows + 1, table.num_columns
     texts, is_number = np.zeros(shape, TEXT), np.zeros(shape, bool)

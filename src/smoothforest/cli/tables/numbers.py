@@ -88,14 +88,14 @@ def _parse_all(texts: list[str], convention: str, unit: str) -> list[float] | No
 def _usual_unit(cells: Cells) -> str:
     if cells.is_number.any():
         return ""
-    units = Counter(written.unit for written in map(split, cells.distinct.texts[:200]) if written)
+    units = Counter(written.unit for written in map(split, cells.spellings.texts[:200]) if written)
     return units.most_common(1)[0][0] if units else ""
 
 
 def read(cells: Cells, given: str | None = None) -> Readings:
     """`given` is the user's word on the decimal mark. Where a cell is no number, there are no values."""
     is_stored, unit = cells.is_number, _usual_unit(cells)
-    texts, codes = cells.take(~is_stored).distinct
+    texts, codes = cells.take(~is_stored).spellings
     is_filled = np.array([text not in VALUE_BLANKS for text in texts], bool)
     filled = texts if is_filled.all() else [text for text in texts if text not in VALUE_BLANKS]
     joined, values = "".join(filled), dict[str, np.ndarray]()
@@ -110,12 +110,12 @@ def read(cells: Cells, given: str | None = None) -> Readings:
     delimiter = cells.grid.delimiter
     is_plain_csv = delimiter == "," or (delimiter is not None and cells.grid.texts.shape[1] == 1)
     usual = "point" if is_plain_csv and "," not in joined else ""
-    return Readings("number", cells, values, delimiter if delimiter in (",", ";") else "", usual, unit)
+    return Readings("number", cells.lean(), values, delimiter if delimiter in (",", ";") else "", usual, unit)
 
 
 def are_codes(cells: Cells) -> bool:
     """Whether some have leading zeros, as 007 has."""
-    return bool(_CODE.search("\n".join(cells.take(~cells.is_number).distinct.texts)))
+    return bool(_CODE.search("\n".join(cells.take(~cells.is_number).spellings.texts)))
 
 
 def are_meant(cells: Cells) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from smoothforest.cli.tables import numbers
 from smoothforest.cli.tables.text import name_key, tidy
 
 _BLOCK_CELLS = 200_000
-_FORMULA_START = re.compile(r"^\s*[=+\-@]", re.MULTILINE)
+# Any cell that could start a formula, short of the plain negative numbers that fill whole columns.
+_SUSPECT = re.compile(r"\n[^\S\n]*(?:[=+@]|-(?![\d.]+(?:\n|$)))|\r")
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -28,24 +30,24 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 
 def _inert(text: str) -> str:
     """A spreadsheet shows a cell that starts with an apostrophe as text, and does not run it."""
-    if not _FORMULA_START.match(text) or not text.strip("+- ") or numbers.split(tidy(text)) is not None:
-        return text
-    return "'" + text
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # the writer would leave a lone \r unquoted
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and text.strip("+- ") and not numbers.split(tidy(text))
+    return "'" + text if is_formula else text
 
 
-def _cells(column: np.ndarray) -> list[object]:
-    cells = column.tolist()
-    if column.dtype.kind in "biuf" or not _FORMULA_START.search("\n".join(cells)):
-        return list(cells)
-    return list(map(_inert, cells))
+def _cells(column: np.ndarray) -> list[Any]:
+    cells: list[Any] = column.tolist()
+    needs_care = column.dtype.kind not in "biuf" and _SUSPECT.search("\n" + "\n".join(cells))
+    return list(map(_inert, cells)) if needs_care else cells
 
 
 def as_csv(names: Sequence[str], columns: Sequence[np.ndarray], delimiter: str = ",") -> bytes:
     """UTF-8. Each column holds numbers or text."""
     content, step = io.BytesIO(), _BLOCK_CELLS // len(columns) + 1
-    with io.TextIOWrapper(content, "utf-8", "backslashreplace", newline="", write_through=True) as file:
+    with io.TextIOWrapper(content, "utf-8", "backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
         writer.writerow(distinct_names(list(map(_inert, names))))
         for first in range(0, len(columns[0]), step):
             writer.writerows(zip(*(_cells(column[first : first + step]) for column in columns), strict=True))
+        file.flush()
         return content.getvalue()
