@@ -50,6 +50,7 @@ def forest():
     [
         (sf.AutoForestRegressor(), Y, "trees refitted together with the trend ("),
         (sf.AutoForestClassifier(), LABELS, "trees are smoothed"),
+        (sf.AutoForestRegressor(max_trees=5), Y, "chosen to imitate"),
         (sf.ForestRegressor(20), Y, "Nothing is smoothed"),
         (sf.ForestClassifier(20), Y > 0.7, "Nothing is smoothed"),
         (sf.OptimalTreesRegressor(100, intervals=True), Y, "Of 100 trees grown, the best 20"),

@@ -115,6 +115,7 @@ def _making(estimator: Estimator) -> dict[str, Any]:
         "selection": selection,
         "is_selected": remembered(estimator)[0].fit.is_selected,
         "members": [(_MEMBERS.get(name, name), share) for name, share in shares.items() if share >= 0.005],
+        "is_limited": getattr(estimator, "max_trees", None) is not None,
         "is_blend": bool(np.ptp(ensemble.weights)),
         "n_smoothed": 0 if bandwidths is None else len(report_columns.smoothed_sets(bandwidths)),
         "kernel": None if bandwidths is None else bandwidths.kernel,
