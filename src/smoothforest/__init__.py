@@ -3,6 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from smoothforest.estimators.auto import AutoForestClassifier as AutoForestClassifier
+    from smoothforest.estimators.auto import AutoForestRegressor as AutoForestRegressor
+    from smoothforest.estimators.compress import compress as compress
+    from smoothforest.estimators.forest import ForestClassifier as ForestClassifier
+    from smoothforest.estimators.forest import ForestRegressor as ForestRegressor
+    from smoothforest.estimators.loading import load as load
+    from smoothforest.estimators.optimal_trees import OptimalTreesClassifier as OptimalTreesClassifier
+    from smoothforest.estimators.optimal_trees import OptimalTreesRegressor as OptimalTreesRegressor
+    from smoothforest.estimators.smoothed import SmoothedForestClassifier as SmoothedForestClassifier
+    from smoothforest.estimators.smoothed import SmoothedForestRegressor as SmoothedForestRegressor
+    from smoothforest.interop.c_source import to_c as to_c
+    from smoothforest.interop.onnx_graph import to_onnx as to_onnx
+    from smoothforest.study.comparison import compare as compare
+    from smoothforest.study.report import report as report
+
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without scikit-learn or Numba.

@@ -10,7 +10,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 # Without Numba's runtime, arrays carry no reference counts, which would otherwise be updated at every call.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:

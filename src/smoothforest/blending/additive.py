@@ -56,12 +56,16 @@ class AdditiveBasis:
             curve = self.base._replace(values=values[:, None].copy(), slopes=slopes[:, None].copy())
             parts.append(np.nan_to_num(apply_curves(curve, self.level_starts, X).warped.T[self._curved]))
         indicators = level_indicators(X, self.level_starts)[:, self.levels].T.toarray()
-        return np.vstack([*parts, _INDICATOR_HEIGHT * indicators, _INDICATOR_HEIGHT * np.isnan(X.T[self.blank_columns])])
+        return np.vstack(
+            [*parts, _INDICATOR_HEIGHT * indicators, _INDICATOR_HEIGHT * np.isnan(X.T[self.blank_columns])]
+        )
 
     def curves(self, coefficients: np.ndarray) -> Curves:
         """The base, with these (terms, outputs) coefficients added in."""
         base, outputs, n_curves = self.base, coefficients.shape[1], self.values.shape[1]
-        of_curves, of_levels, of_blanks = np.split(coefficients, np.cumsum([n_curves * len(self._curved), len(self.levels)]))
+        of_curves, of_levels, of_blanks = np.split(
+            coefficients, np.cumsum([n_curves * len(self._curved), len(self.levels)])
+        )
         at_knots = np.repeat(of_curves.reshape(n_curves, -1, outputs), np.diff(base.knot_starts)[self._curved], axis=1)
         values, slopes = base.values.copy(), base.slopes.copy()
         values[:, 1:] += np.einsum("kc,cko->ko", self.values, at_knots)

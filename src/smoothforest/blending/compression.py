@@ -98,7 +98,9 @@ class _Imitation:
         if bandwidths is None:
             return trees.value[find_leaves(trees, self.warped, self.threads).T]
         trees, X, spread = standardise(trees, self.warped)
-        scores = LeftOutScores(trees, np.zeros((trees.n_trees, len(X)), np.uint8), X, bandwidths.kernel, True, self.threads)
+        scores = LeftOutScores(
+            trees, np.zeros((trees.n_trees, len(X)), np.uint8), X, bandwidths.kernel, True, self.threads
+        )
         values = np.empty((len(X), trees.n_trees, trees.n_outputs))
         values[scores.row_of, scores.is_pair.nonzero()[0]] = scores(bandwidths.sets[bandwidths.set_of_tree] / spread)[0]
         return values
@@ -107,7 +109,11 @@ class _Imitation:
         """Forward selection by least squares: the trees and their weights."""
         sizes, chosen = np.diff(self.candidates.trees.starts), []
         floor = 1e-6 * self.gram.diagonal()[:-1] + 1e-12
-        left, along, factors = self.gram.diagonal()[:-1] + floor, self.gram[-1, :-1].copy(), np.zeros((0, len(sizes) + 1))
+        left, along, factors = (
+            self.gram.diagonal()[:-1] + floor,
+            self.gram[-1, :-1].copy(),
+            np.zeros((0, len(sizes) + 1)),
+        )
         for _ in range(min(count, len(sizes))):
             gains = along**2 / np.maximum(left, floor) / sizes**_SIZE_AVERSION
             gains[chosen] = -1

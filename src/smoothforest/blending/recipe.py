@@ -6,28 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothforest.blending.additive import AdditiveBasis
-from smoothforest.blending.forests import relevance_of, smoothed_forest
+from smoothforest.blending.forests import best_forest, random_forest, relevance_of
 from smoothforest.blending.logistic import logistic
 from smoothforest.blending.member import Member
 from smoothforest.blending.refitted import refitted_trees
 from smoothforest.blending.warp import fit_warp
+from smoothforest.blending.weighing import MEMBERS, weigh
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.smoothing.calibration import Prior, base_scores, calibrate
 from smoothforest.smoothing.curves import apply_curves
 from smoothforest.smoothing.fitting import search_rows
-from smoothforest.smoothing.losses import Loss
 from smoothforest.smoothing.scales import centre_and_spread
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.arrays import join
 from smoothforest.trees.sample import Sample
 
-# Each member's expected slope. Class shares need about 8 in all to become log odds; the logistic member has those.
-_VALUE_SLOPES = {"random_forest": 0.2, "best_forest": 0.2, "refitted": 0.6}
-_SHARE_SLOPES = {"random_forest": 1.5, "best_forest": 1.5, "refitted": 2.6, "logistic": 0.25}
-MEMBERS = tuple(_SHARE_SLOPES)
 _MOST_RIDGE_ROWS, _MOST_RIDGE_CELLS = 1200, 2_000_000
 _FEWEST_UNITS = 4
-P = dict(own=0.1, tot=0.05, cown=1.7, ctot=0.35, lown=0.2, cc=1.5, T1=100, T2=50, cT2=100, m1=1.0, m2=1.0, cm1=0.5)
 
 
 class Blend(NamedTuple):
@@ -50,10 +44,12 @@ def blend(sample: Sample, rng: np.random.Generator, threads: int, wanted: tuple[
     assessed, members = _fit_members(sample, raw, basis, wanted, rng, threads)
 
     left_out = np.stack([member.left_out for member in members.values()], axis=2)
-    slopes, intercept = _weigh(sample, assessed, left_out, list(members))
+    slopes, intercept = weigh(sample, assessed, left_out, list(members))
+    if sample.is_constant and not is_regression:  # the one class is certain, which no finite log odds can say
+        slopes, intercept = np.ones(1), np.zeros(sample.targets.shape[1])
     spreads = slopes * np.sqrt(left_out.var(axis=0).sum(axis=0))
     shares = dict(zip(members, (spreads / (spreads.sum() or 1)).tolist(), strict=True))
-    link = "identity" if is_regression else "softmax"
+    link = "identity" if is_regression else "shares" if sample.is_constant else "softmax"
     ensemble = _assemble(list(members.values()), slopes * unit, origin + unit * intercept, basis, link)
     return Blend(ensemble, assessed, origin + unit * (intercept + left_out @ slopes), shares)
 
@@ -68,12 +64,16 @@ def _tamed(targets: np.ndarray) -> np.ndarray:
 
 
 def _fit_members(
-    sample: Sample, raw: np.ndarray, basis: AdditiveBasis, wanted: tuple[str, ...], rng: np.random.Generator, threads: int
+    sample: Sample,
+    raw: np.ndarray,
+    basis: AdditiveBasis,
+    wanted: tuple[str, ...],
+    rng: np.random.Generator,
+    threads: int,
 ) -> tuple[np.ndarray, dict[str, Member]]:
     is_regression, n_columns = sample.labels is None, sample.n_columns
     assessed = search_rows(np.arange(len(sample)), n_columns, rng)
-    per_split = max(1, round(n_columns * (P["m1"] if is_regression else P["cm1"])))
-    members = {"random_forest": smoothed_forest(sample, (P["T1"], per_split, True), assessed, rng, threads)}
+    members = {"random_forest": random_forest(sample, assessed, rng, threads)}
     if sample.is_constant or sample.n_units < _FEWEST_UNITS:
         return assessed, members
     trees = members["random_forest"].trees
@@ -82,8 +82,7 @@ def _fit_members(
     relevance = relevance_of(trees) if is_regression else np.full(n_columns, 1 / n_columns)
     rows = _ridge_rows(sample, rng), assessed
     if "best_forest" in wanted:
-        shape = (P["T2"], max(1,round(n_columns*P["m2"])), False) if is_regression else (P["cT2"], int(np.sqrt(n_columns)), False)
-        members["best_forest"] = smoothed_forest(sample, shape, assessed, rng, threads)
+        members["best_forest"] = best_forest(sample, assessed, rng, threads)
     if "refitted" in wanted:
         members["refitted"] = refitted_trees(sample, raw, basis, relevance, rows, rng, threads)
     if "logistic" in wanted and not is_regression:
@@ -103,30 +102,9 @@ def _ridge_rows(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rows[within_unit < max(10, most // sample.n_units)][:most])
 
 
-def _weigh(sample: Sample, rows: np.ndarray, left_out: np.ndarray, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The members' slopes and the intercept. The prior lets them trade slope with each other, and scale all together."""
-    expected_of = _VALUE_SLOPES if sample.labels is None else _SHARE_SLOPES
-    expected = np.array([expected_of[name] for name in names])
-    if sample.labels is None:
-        expected /= expected.sum()
-        worth, trade, scale = np.ones(len(names)), P["own"], P["tot"]
-    else:
-        worth = np.array([P["lown"] / P["cown"] if name == "logistic" else 1.0 for name in names])
-        expected *= 7.7 / (expected / worth).sum()
-        trade, scale = P["cown"], P["ctot"]
-    covariance = trade**2 * np.outer(worth, worth) * (np.eye(len(names)) * 1.001 - 1 / len(names))
-    covariance += scale**2 * np.outer(expected, expected)
-    loss = Loss(sample.targets[rows], sample.evidence[rows], sample.labels is not None)
-    calibration = calibrate(left_out, loss, Prior(expected, np.linalg.inv(covariance)))
-    if sample.labels is None:
-        return calibration.slopes, calibration.intercept
-    # With a handful of rows outside the commonest class, any slope is a guess: stay nearer the class shares.
-    by_class = np.bincount(sample.labels, sample.evidence)
-    trust = 1 - P["cc"] / (by_class.sum() - by_class.max() + P["cc"])
-    return trust * calibration.slopes, trust * calibration.intercept + (1 - trust) * base_scores(loss)
-
-
-def _assemble(members: list[Member], slopes: np.ndarray, intercept: np.ndarray, basis: AdditiveBasis, link: str) -> Ensemble:
+def _assemble(
+    members: list[Member], slopes: np.ndarray, intercept: np.ndarray, basis: AdditiveBasis, link: str
+) -> Ensemble:
     coefficients = np.zeros((len(basis.is_bend), len(intercept)))
     forests = []
     for member, slope in zip(members, slopes, strict=True):
@@ -138,4 +116,6 @@ def _assemble(members: list[Member], slopes: np.ndarray, intercept: np.ndarray, 
     trees, sets, weights = zip(*([forest for forest in forests if forest[2] > 0] or forests[:1]), strict=True)
     set_of_tree = np.repeat(np.arange(len(trees)), [each.n_trees for each in trees])
     bandwidths = Bandwidths("gaussian", np.array(sets), set_of_tree)
-    return Ensemble(join(trees), np.array(weights)[set_of_tree], intercept, link, bandwidths, basis.curves(coefficients))
+    return Ensemble(
+        join(trees), np.array(weights)[set_of_tree], intercept, link, bandwidths, basis.curves(coefficients)
+    )

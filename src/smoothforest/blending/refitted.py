@@ -15,7 +15,7 @@ from smoothforest.threads import run_tasks
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
-_GROWTH = Growth(150, 1, share=0.3, with_replacement=False, random_thresholds=True, max_depth=5)
+_GROWTH = Growth(200, 1, share=0.3, with_replacement=False, random_thresholds=True, max_depth=5)
 _BANDWIDTH = 0.45
 # Prior variances of the trees, the straight terms and the bends: one mix for interactions, one for nearly linear tables.
 _MIXES = np.array([[1.0, 0.5, 0.12], [1.0, 18.0, 1.6]])
@@ -36,7 +36,7 @@ def refitted_trees(
     draws = np.sqrt(relevance)
     pool = np.repeat(np.arange(len(draws)), np.round(draws / draws.sum() * max(200, 4 * len(draws))).astype(np.int64))
     trees = grow(own.with_targets(rng.random((len(own), 1))), _GROWTH, rng, threads, pool).trees
-    bandwidths = np.full(sample.n_columns, _BANDWIDTH)
+    bandwidths = _BANDWIDTH * (sample.is_numeric | (sample.labels is not None))  # blurring levels helped classes only
     smoothing = Bandwidths("gaussian", bandwidths[None], np.zeros(trees.n_trees, np.int64))
     smoothed = SmoothedTrees(trees, np.ones(trees.n_trees), smoothing)
 

@@ -15,7 +15,9 @@ class RidgePath(NamedTuple):
     costs: np.ndarray  # (penalties,): minus the log of how far to believe each
 
 
-def ridge_path(gram: np.ndarray, targets: np.ndarray, roots: np.ndarray, units: np.ndarray, evidence: float) -> RidgePath:
+def ridge_path(
+    gram: np.ndarray, targets: np.ndarray, roots: np.ndarray, units: np.ndarray, evidence: float
+) -> RidgePath:
     """Features and targets were centred, then multiplied by `roots`, the square roots of weights that sum to 1."""
     n_rows, outputs = targets.shape
     eigenvalues, basis = eigh(gram, driver="evd", check_finite=False)

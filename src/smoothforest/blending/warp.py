@@ -22,7 +22,10 @@ def fit_warp(sample: Sample) -> Curves:
     is_new &= (sample.is_numeric & (is_new.sum(axis=1) > 1))[:, None]
     column = is_new.nonzero()[0]
 
-    ends = [sum(np.searchsorted(values, at, side) for side in ("left", "right")) for values, at in zip(ascending, knots, strict=True)]
+    ends = [
+        sum(np.searchsorted(values, at, side) for side in ("left", "right"))
+        for values, at in zip(ascending, knots, strict=True)
+    ]
     scores = ndtri(np.clip(np.array(ends) / (2 * counts), 1e-9, 1 - 1e-9))
     share = np.exp(-0.5 * ndtri(levels) ** 2)  # of the rows that each knot stands for
     share /= share.sum(axis=1, keepdims=True)
@@ -40,7 +43,9 @@ def fit_warp(sample: Sample) -> Curves:
         slopes[end] = np.minimum(slopes[end], (values[lasts] - values[firsts]) / (flat[lasts] - flat[firsts]))
     sizes = len(flat), sample.level_starts[-1], sample.n_columns
     at_knots, *effects = (np.zeros((size, sample.targets.shape[1])) for size in sizes)
-    return Curves(starts, flat, np.column_stack([values, at_knots]), np.column_stack([slopes, at_knots]), reach, *effects)
+    return Curves(
+        starts, flat, np.column_stack([values, at_knots]), np.column_stack([slopes, at_knots]), reach, *effects
+    )
 
 
 def _monotone_slopes(knots: np.ndarray, values: np.ndarray, column: np.ndarray) -> np.ndarray:

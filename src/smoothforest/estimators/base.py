@@ -77,7 +77,8 @@ class Estimator(BaseEstimator):
         attributes = self._describe_fit(training, fit)
         memory = Memory(sample, fit, recipe, int(rng.integers(2**63)), self._threads)
         self._hold(Model(training.schema, fit.ensemble, sample.classes), memory)
-        vars(self).update(attributes)
+        for name, value in attributes.items():
+            setattr(self, name, value)
         self._say(f"done, with {self.n_trees_} trees")
         return self
 

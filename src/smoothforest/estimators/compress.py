@@ -41,5 +41,7 @@ def _expected_loss(model: Model, X: Any, threads: int) -> float:
     if model.classes is not None:
         return float(1 - (model.predict(as_data(X), threads) ** 2).sum(axis=1).mean())
     if model.uncertainty is None:
-        raise ValueError('max_trees="auto" needs to know the model\'s errors, and this one has no intervals. Give a number.')
+        raise ValueError(
+            'max_trees="auto" needs to know the model\'s errors, and this one has no intervals. Give a number.'
+        )
     return float(np.mean(model.with_std(as_data(X), threads)[:, 1] ** 2))

@@ -68,7 +68,7 @@ class Ensemble:
         return apply_link(self.link, self.scores(X, threads, bags))
 
     def gradient(self, X: np.ndarray, threads: int = 1) -> np.ndarray:
-        """The derivatives of `predict` in the inputs: (rows, columns[, classes]). They are 0 at blanks and categories."""
+        """The derivatives of `predict` in the inputs: (rows, columns[, classes]); 0 at blanks and categories."""
         curved = None if self.curves is None else apply_curves(self.curves, self.trees.level_starts, X, True)
         scores, slopes = self._smoothed.evaluate(X if curved is None else curved.warped, threads, with_gradient=True)
         if curved is not None:

@@ -92,7 +92,7 @@ def read_parts(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
 def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
     digest = hashlib.sha256(json.dumps(header, separators=(",", ":")).encode())
     for name in sorted(arrays):
-        digest.update(arrays[name].ravel())
+        digest.update(arrays[name].ravel().data)
     return digest.hexdigest()
 
 

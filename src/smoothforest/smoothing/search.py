@@ -83,7 +83,7 @@ class _Search:
         if self.problem.prior is None:
             calibration, evaluation = None, self.loss(scores)
         else:
-            calibration = calibrate(scores[:, :, None], self.loss, self.problem.prior, near and near.parameters)  # type: ignore[arg-type]
+            calibration = calibrate(scores[:, :, None], self.loss, self.problem.prior, near and near.parameters)
             evaluation = calibration.evaluation
         value = (calibration or evaluation).value + self.precision * (offsets**2).sum() / 2
         return _Point(offsets, bandwidths, scores, slopes, evaluation, calibration, value)

@@ -141,7 +141,7 @@ def _flow_down(trees: Trees, layout: Layout, smoothing: Smoothing, tree: int, ta
             settled = left_mass * mean[left, output] + right_mass * mean[left + one, output]
             store(outputs, output * WIDTH, load(outputs, output * WIDTH, WIDTH) + settled)
         place += one
-    return np.int64(n_queued)  # type: ignore[return-value]
+    return int(np.int64(n_queued))
 
 
 @inline

@@ -30,7 +30,7 @@ class Bandwidths:
 
 
 def plan_rows(trees: Trees, layout: Layout, X: np.ndarray, bags: np.ndarray | None = None, threads: int = 1) -> Plan:
-    """Sort each tree's rows by leaf, so that a block of them skips most of the tree. `bags` keeps left-out rows only."""
+    """Sort each tree's rows by leaf, so that a block of them skips most of it. `bags` keeps left-out rows only."""
     if bags is not None:
         places = np.where(bags, LAST_PLACE + 1, layout.place.take(find_leaves(trees, X, threads, bags)))
         return Plan(np.argsort(places, kind="stable"), np.count_nonzero(bags == 0, axis=1), _SLOT_PER_ROW)
@@ -55,7 +55,7 @@ class SmoothedTrees:
     def evaluate(
         self, X: np.ndarray, threads: int = 1, with_gradient: bool = False, bags: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Values (rows, outputs) and gradients (rows, outputs, columns). With `bags`, rows skip the trees that saw them."""
+        """Values (rows, outputs) and gradients (rows, outputs, columns). `bags` leaves out trees that saw a row."""
         trees = self.trees
         values = np.zeros((len(X), trees.n_outputs))
         slopes = np.zeros((len(X), trees.n_outputs * with_gradient, trees.n_columns))

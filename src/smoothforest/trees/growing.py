@@ -117,7 +117,10 @@ def _grow_task(task: _Task, positions: np.ndarray, columns: Columns, rules: Rule
     most_nodes = 2 * np.count_nonzero(task.bags) // rules.min_leaf + len(task.bags)
     trees = Trees(
         np.zeros(len(task.bags) + 1, np.int64),
-        *(np.empty(most_nodes, dtype) for dtype in (np.uint32, np.uint32, np.float64, np.bool_)),
+        np.empty(most_nodes, np.uint32),
+        np.empty(most_nodes, np.uint32),
+        np.empty(most_nodes),
+        np.empty(most_nodes, np.bool_),
         np.empty((most_nodes, outputs)),
         columns.level_starts,
         positions,
@@ -134,7 +137,7 @@ def _grow_task(task: _Task, positions: np.ndarray, columns: Columns, rules: Rule
 def _centre_targets(
     rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: np.ndarray, mean: np.ndarray
 ) -> tuple[float, bool]:
-    """Fill in `mean` and `terms`, scaled so that no square overflows. Returns the weight, and whether targets differ."""
+    """Fill in `mean` and `terms`, scaled so that no square overflows. Returns the weight and if targets differ."""
     total = 0.0
     for row in range(len(rows)):
         terms[WEIGHT, row] = weight[rows[row]]
@@ -163,7 +166,7 @@ def _centre_targets(
 def _threshold_between(low: float, high: float) -> float:
     """A hair above the midpoint, so that a row midway goes left in whatever units the column is."""
     if high == np.inf:
-        return BLANKS_ONLY  # type: ignore[return-value]
+        return BLANKS_ONLY
     middle = low * (0.5 - 2.0**-31) + high * (0.5 + 2.0**-31)
     return middle if low <= middle < high else low
 
@@ -215,7 +218,7 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
                 left_weight += work.terms[WEIGHT, index] * goes_left
                 above = min(above, x if x > cut else np.inf)
                 saw_blank |= x != x
-            middle = first + np.int64(n_left)
+            middle = first + int(np.int64(n_left))
             for index in range(end - middle):
                 order[np.uint64(middle + index)] = spare[index]
 

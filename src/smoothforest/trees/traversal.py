@@ -96,7 +96,7 @@ def _traverse(
         while tree < n_trees:
             n_pairs = np.uint64(0)
             while tree < n_trees and n_pairs < _BATCH:
-                stop, root = min(block_end, row + _BATCH - np.int64(n_pairs)), trees.starts[tree]
+                stop, root = min(block_end, row + _BATCH - int(np.int64(n_pairs))), trees.starts[tree]
                 for next_row in range(row, stop):
                     pairs[_NODE, n_pairs], pairs[_ROW, n_pairs] = root, next_row
                     pairs[_TREE, n_pairs], pairs[_MOVING, n_pairs] = tree, n_pairs
