@@ -107,7 +107,8 @@ class _Imitation:
 
     def _choose(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Forward selection by least squares: the trees and their weights."""
-        sizes, chosen = np.diff(self.candidates.trees.starts), []
+        sizes = np.diff(self.candidates.trees.starts)
+        chosen: list[int] = []
         floor = 1e-6 * self.gram.diagonal()[:-1] + 1e-12
         left, along, factors = (
             self.gram.diagonal()[:-1] + floor,

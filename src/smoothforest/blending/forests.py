@@ -11,7 +11,7 @@ from smoothforest.trees.arrays import Trees
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
-_MOST_LEAVES = 1000  # about; smoothing costs rows times leaves
+_MOST_LEAVES = 4000  # about; smoothing costs rows times leaves
 
 
 def random_forest(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, threads: int) -> Member:
@@ -27,7 +27,7 @@ def best_forest(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, 
         return _member(
             sample, Growth(50, sample.n_columns, 0.8, with_replacement=False), Settings(), assessed, rng, threads
         )
-    settings = Settings(bandwidth=np.array(0.6 / len(sample) ** (1 / 3)), calibrate=False)
+    settings = Settings(bandwidth="shared", calibrate=False, widest=0.6 / len(sample) ** (1 / 3))
     return _member(sample, Growth(100, int(np.sqrt(sample.n_columns))), settings, assessed, rng, threads)
 
 

@@ -14,7 +14,7 @@ _FOLDS, _STEPS, _MOST_DIRECTIONS = 5, 40, 200
 def logistic(
     sample: Sample, raw: np.ndarray, basis: AdditiveBasis, rows: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
 ) -> Member:
-    """All folds and penalties descend together, by Nesterov's method in coordinates that whiten the curvature's bound."""
+    """All folds and penalties descend together by Nesterov's method, along the terms' principal directions."""
     fitted, assessed = rows
     own, is_straight = sample.take(fitted), ~basis.is_bend
     evidence, targets = own.evidence, own.targets

@@ -17,7 +17,7 @@ from smoothforest.trees.sample import Sample
 
 _GROWTH = Growth(200, 1, share=0.3, with_replacement=False, random_thresholds=True, max_depth=5)
 _BANDWIDTH = 0.45
-# Prior variances of the trees, the straight terms and the bends: one mix for interactions, one for nearly linear tables.
+# Prior variances of the trees, the straight terms and the bends: for interactions, and for nearly linear tables.
 _MIXES = np.array([[1.0, 0.5, 0.12], [1.0, 18.0, 1.6]])
 
 

@@ -13,7 +13,7 @@ _RANK_SHARE = 0.7  # the rest is the standardised value, which keeps gaps betwee
 
 
 def fit_warp(sample: Sample) -> Curves:
-    """Increasing curves through the normal scores of some quantiles, of about unit variance, and an additive term of zero."""
+    """Increasing curves of about unit variance through some quantiles' normal scores. The additive term is zero."""
     ascending = np.sort(sample.X.T)  # blanks go last
     counts = np.maximum((~np.isnan(ascending)).sum(axis=1), 1)[:, None]
     levels = ndtr(ndtri(0.5 / counts) * np.linspace(1, -1, _KNOTS))

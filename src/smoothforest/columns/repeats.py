@@ -27,7 +27,7 @@ def copy_units(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     for column in table.T:
         values, frequency = np.unique(column, return_counts=True)
         expected_copies *= frequency[np.searchsorted(values, column[first[repeated]])] / n_rows
-        expected_pairs *= (frequency @ (frequency - 1)) / (n_rows * (n_rows - 1))
+        expected_pairs *= float(frequency @ (frequency - 1)) / (n_rows * (n_rows - 1))
     if counts @ (counts - 1) / 2 <= 2 * expected_pairs:
         return own
     is_copy = np.isin(pattern, repeated[expected_copies < counts[repeated] / 10])

@@ -31,6 +31,7 @@ class Settings:
     bandwidth: str | np.ndarray = "per_feature"  # a mode, or one per column in standard deviations
     objective: str = "ensemble"
     calibrate: bool = True
+    widest: float = 20.0  # in standard deviations
 
 
 class Smoothed(NamedTuple):
@@ -92,7 +93,7 @@ def smooth(
         unit_evidence = np.bincount(sample.units, sample.evidence)[sample.units[rows]]
         search_loss = loss if inside else loss._replace(is_log_loss=link == "softmax")
         shape = mode.endswith("feature"), per_tree, by_tree
-        problem = Problem(search_loss, unit_evidence, prior if inside else None, *shape)
+        problem = Problem(search_loss, unit_evidence, prior if inside else None, *shape, settings.widest)
         sets, scores, honest = search(left_out, problem)
 
     slope, intercept = 1.0, np.zeros(outputs)

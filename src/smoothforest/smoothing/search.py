@@ -13,7 +13,7 @@ from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.losses import Evaluation, Loss
 
 _COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
-_LOG_RANGE = (-7.0, 3.0)
+_NARROWEST = 1e-3
 _LONGEST_STEP = 1.2
 # The prior's precision and the most steps. The paper's objective has no prior, and gains from trees that differ.
 _ENSEMBLE_EFFORT, _TREE_EFFORT = (1.0, 8), (0.1, 12)
@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     per_feature: bool
     per_tree: bool
     by_tree: bool  # the loss is that of single trees, not of their mean
+    widest: float
 
 
 class _Point(NamedTuple):
@@ -56,7 +57,8 @@ class _Search:
     def run(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         problem, trees = self.problem, self.left_out.trees
         offsets = np.zeros((trees.n_trees if problem.per_tree else 1, 1 + trees.n_columns * problem.per_feature))
-        starts = [self.point(np.log(common), offsets, False, None) for common in _COMMON_VALUES]
+        commons = sorted({min(common, problem.widest) for common in _COMMON_VALUES})
+        starts = [self.point(np.log(common), offsets, False, None) for common in commons]
         best = min(starts, key=lambda point: point.value)
         common = np.log(best.bandwidths[0, 0])
         system, damping = self.linearise(best), 0.3
@@ -76,7 +78,7 @@ class _Search:
 
     def point(self, common: float, offsets: np.ndarray, with_slopes: bool, near: Calibration | None) -> _Point:
         own = offsets[:, 1:] if self.problem.per_feature else np.zeros(self.left_out.trees.n_columns)
-        bandwidths = np.exp((common + offsets[:, :1] + own).clip(*_LOG_RANGE))
+        bandwidths = np.exp((common + offsets[:, :1] + own).clip(np.log(_NARROWEST), np.log(self.problem.widest)))
         scores, slopes = self.left_out(bandwidths, with_slopes)
         if not self.problem.by_tree:
             scores = self.left_out.by_row(scores)

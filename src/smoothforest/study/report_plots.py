@@ -63,9 +63,9 @@ def calibration_curve(sample: Sample, probabilities: np.ndarray, came_true: np.n
     """Rows binned by probability, with Jeffreys' 95% interval for the share that came true."""
     n_bins = 5 if sample.n_units < 500 else 10
     bins = np.unique(np.minimum(probabilities * n_bins, n_bins - 1).astype(int), return_inverse=True)[1]
-    counts, stated, hits = (np.bincount(bins, sample.evidence * each) for each in (1, probabilities, came_true))
+    counts, sums, hits = (np.bincount(bins, sample.evidence * each) for each in (1, probabilities, came_true))
     low, high = (betaincinv(hits + 0.5, counts - hits + 0.5, level) for level in (0.025, 0.975))
-    stated, observed = 100 * stated / counts, 100 * hits / counts
+    stated, observed = 100 * sums / counts, 100 * hits / counts
     with _axes(4.2, 3.6) as axes:
         axes.plot([0, 100], [0, 100], color=_GREY, linewidth=1, linestyle="--")
         axes.vlines(stated, np.minimum(100 * low, observed), np.maximum(100 * high, observed), COLOURS[0], alpha=0.4)
