@@ -23,6 +23,8 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
+        if "import onnxruntime" in code:
+            pytest.importorskip("onnxruntime")
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         for arguments in re.findall(r"(?:^|\.venv/bin/)smoothforest (.*)", code * (language == "sh"), re.M):

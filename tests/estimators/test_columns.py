@@ -28,6 +28,7 @@ CONVERSIONS = {
     "objects": lambda frame: frame.astype(object),
     "arrow-backed": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
     "time zone": lambda frame: frame.assign(sown=frame["sown"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "dates as text": lambda frame: frame.astype({"sown": str}),
     "polars": pl.from_pandas,
     "polars enum and date": lambda frame: pl.from_pandas(frame).cast({"soil": pl.Categorical, "sown": pl.Date}),
     "arrow": pa.Table.from_pandas,
@@ -67,8 +68,9 @@ def test_an_unseen_level_counts_as_a_blank_with_one_warning_each(method):
     assert len(unseen) == len(blank) == 1
 
 
-def test_being_blank_can_itself_be_learnt(method):
-    X, _ = waves(100)
+@pytest.mark.parametrize("columns", [1, 3])
+def test_being_blank_can_itself_be_learnt(method, columns):
+    X = waves(100)[0][:, :columns]
     X[::3, 0] = np.nan
     assert regressor(method).fit(X, np.isnan(X[:, 0]) * 1.0).score(X, np.isnan(X[:, 0])) > 0.99
 
@@ -93,6 +95,13 @@ def test_sixty_levels_that_matter_are_learnt(method):
     X = np.column_stack([site, rng.random(600)])
     with warnings.catch_warnings(action="ignore"):
         assert regressor(method, categorical_features=[0]).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.7
+
+
+def test_bins_and_long_integers_are_levels_of_their_own():
+    X, y = waves(40)
+    frame = pd.DataFrame({"bin": pd.cut(X[:, 0], 4), "code": 2**60 + np.arange(40) % 3})
+    columns = regressor("Forest", categorical_features=["code"]).fit(frame, y).model_.schema.columns
+    assert [len(column.levels) for column in columns] == [4, 3]
 
 
 def test_columns_are_never_matched_by_position():

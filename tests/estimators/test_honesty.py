@@ -82,7 +82,7 @@ def test_intervals_cover_and_widen_where_the_noise_is(method):
 def test_sets_cover_and_are_never_empty(method):
     X, y = waves(2300, noise=0.5)
     y = thirds(y)
-    model = classifier(method, **({"n_estimators": 1500} if method == "OptimalTrees" else {})).fit(X[:300], y[:300])
+    model = classifier(method, **({"max_features": "sqrt"} if method == "OptimalTrees" else {})).fit(X[:300], y[:300])
     sets = model.predict_set(X[300:])
     assert 0.86 < sets[y[300:, None] == model.classes_].mean() < 0.96 and sets.sum(axis=1).mean() < 2.3
     assert model.predict_set(X, 0.01).any(axis=1).all()

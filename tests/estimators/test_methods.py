@@ -137,9 +137,10 @@ def test_auto_predicts_near_the_mean_on_pure_noise():
     assert np.mean(spreads, axis=0).max() < 0.04
 
 
-def test_one_wild_target_does_not_ruin_auto():
+@pytest.mark.parametrize("max_trees", [None, "auto"])
+def test_one_wild_target_does_not_ruin_auto(max_trees):
     wild = np.where(np.arange(150) == 3, 100 * Y.std(), Y)
-    assert error(regressor("AutoForest").fit(X, wild)) < error(regressor("Forest").fit(X, Y))
+    assert error(regressor("AutoForest", max_trees=max_trees).fit(X, wild)) < error(regressor("Forest").fit(X, Y))
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])

@@ -34,6 +34,13 @@ def test_a_column_in_other_units_gives_the_same_model(method):
     )
 
 
+@pytest.mark.parametrize("extreme", [-9999, 1e15, 1e200])
+def test_one_extreme_input_does_not_blur_its_column(method, extreme):
+    X, y = waves(150)
+    X[0, 0] = extreme
+    assert regressor(method).fit(X, y).score(*waves(500, 1)) > 0.75
+
+
 def test_neighbouring_floats_are_told_apart():
     X = np.repeat([[1.0], [np.nextafter(1, 2)]], 30, axis=0)
     np.testing.assert_array_equal(regressor("Forest").fit(X, STEP).predict(X).round(9), STEP)

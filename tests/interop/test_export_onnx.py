@@ -3,13 +3,14 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from export_cases import CASES, case, mixed_table
 from interop_rows import numeric_table
 
 import smoothforest as sf
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 pytestmark = pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
+from sklearn.tree import ExtraTreeRegressor
 
 import smoothforest as sf
 
@@ -21,7 +21,8 @@ def run(**options):
             self.n_trees_ = os.getpid()
             return super().fit(X, y)
 
-    estimators = {"ours": sf.ForestRegressor(10), "theirs": ExtraTreesRegressor(3), "teller": ProcessTeller()}
+    # One tree, since scikit-learn's forests add theirs up in whatever order the backend's threads finish.
+    estimators = {"ours": sf.ForestRegressor(10), "theirs": ExtraTreeRegressor(), "teller": ProcessTeller()}
     return sf.compare(estimators, {"all": (X, y), "half": (X[:60], y[:60])}, n_splits=6, **options)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from smoothforest.blending.additive import AdditiveBasis
 from smoothforest.blending.ridge import ridge
-from smoothforest.model.ensemble import Ensemble, apply_link
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.losses import softmax
 from smoothforest.smoothing.scales import centre_and_spread, standardise
@@ -49,12 +49,6 @@ def compress(
         if ((smaller.predict(check, threads) - expected) ** 2).sum() / len(check) <= _AUTO_TOLERANCE * loss:
             return smaller
     return model
-
-
-def squared_loss(link: str, scores: np.ndarray, targets: np.ndarray) -> float:
-    """The mean squared error, or the Brier score summed over classes."""
-    errors = apply_link(link, scores).reshape(len(scores), -1)[:, -targets.shape[1] :] - targets
-    return float((errors**2).sum() / len(scores)) * (2 if link != "identity" and targets.shape[1] == 1 else 1)
 
 
 class _Imitation:

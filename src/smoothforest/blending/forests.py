@@ -35,7 +35,8 @@ def _member(
     sample: Sample, growth: Growth, settings: Settings, assessed: np.ndarray, rng: np.random.Generator, threads: int
 ) -> Member:
     """Values are calibrated here. Class shares are left for the blend to turn into log odds."""
-    forest = grow(sample, replace(growth, min_split=max(2, round(2 * len(sample) / _MOST_LEAVES))), rng, threads)
+    most_leaves = _MOST_LEAVES / max(1, sample.targets.shape[1] / 8)  # a leaf holds a number per class
+    forest = grow(sample, replace(growth, min_split=max(2, round(2 * len(sample) / most_leaves))), rng, threads)
     is_regression = sample.labels is None
     smoothed = smooth(sample, forest, "identity" if is_regression else "shares", settings, rng, threads, assessed)
     slope, intercept = (smoothed.slope, smoothed.intercept) if is_regression else (1.0, 0 * smoothed.intercept)

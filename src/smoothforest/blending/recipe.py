@@ -12,7 +12,7 @@ from smoothforest.blending.member import Member
 from smoothforest.blending.refitted import refitted_trees
 from smoothforest.blending.warp import fit_warp
 from smoothforest.blending.weighing import MEMBERS, weigh
-from smoothforest.model.ensemble import Ensemble
+from smoothforest.model.ensemble import Ensemble, apply_link
 from smoothforest.smoothing.curves import apply_curves
 from smoothforest.smoothing.fitting import search_rows
 from smoothforest.smoothing.scales import centre_and_spread
@@ -28,6 +28,7 @@ class Blend(NamedTuple):
     ensemble: Ensemble
     rows: np.ndarray
     left_out: np.ndarray  # those rows' scores
+    loss: float  # their mean squared error, from tamed targets, or their Brier score
     shares: dict[str, float]  # of each member in the scores' spread
 
 
@@ -51,7 +52,12 @@ def blend(sample: Sample, rng: np.random.Generator, threads: int, wanted: tuple[
     shares = dict(zip(members, (spreads / (spreads.sum() or 1)).tolist(), strict=True))
     link = "identity" if is_regression else "shares" if sample.is_constant else "softmax"
     ensemble = _assemble(list(members.values()), slopes * unit, origin + unit * intercept, basis, link)
-    return Blend(ensemble, assessed, origin + unit * (intercept + left_out @ slopes), shares)
+    scores = intercept + left_out @ slopes
+    errors = apply_link(link, scores).reshape(len(scores), -1)[:, -scores.shape[1] :] - sample.targets[assessed]
+    times = 2 if not is_regression and scores.shape[1] == 1 else 1  # both of two classes err alike
+    with np.errstate(over="ignore"):
+        loss = float(times * (errors**2).sum(axis=1).mean() * unit[0] ** 2)
+    return Blend(ensemble, assessed, origin + unit * scores, loss, shares)
 
 
 def _tamed(targets: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def fit_warp(sample: Sample) -> Curves:
     counts = np.maximum((~np.isnan(ascending)).sum(axis=1), 1)[:, None]
     levels = ndtr(ndtri(0.5 / counts) * np.linspace(1, -1, _KNOTS))
     knots = np.take_along_axis(ascending, (levels * counts).astype(np.int64), axis=1)
-    is_new = np.diff(knots, prepend=-np.inf) > 0
+    is_new = np.diff(knots, prepend=-np.inf) > 1e-290  # any closer, and a slope would overflow
     is_new &= (sample.is_numeric & (is_new.sum(axis=1) > 1))[:, None]
     column = is_new.nonzero()[0]
 

@@ -75,4 +75,4 @@ def names_of(data: Data) -> tuple[str, ...] | None:
 
 
 def column_of(data: Data, index: int) -> np.ndarray:
-    return data.columns[index] if isinstance(data, Table) else data[:, index].astype(np.float64)
+    return data.columns[index] if isinstance(data, Table) else as_column(data[:, index])

@@ -9,7 +9,7 @@ import numpy as np
 from smoothforest.columns.frames import Data, column_of, names_of
 from smoothforest.columns.schema import Column, DataWarning, Schema
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import as_text, spells_numbers
+from smoothforest.columns.values import as_text, spells_dates, spells_numbers
 from smoothforest.limits import MAX_LEVELS, check_limit
 
 _NUMBER = Column("number")
@@ -59,6 +59,8 @@ def _column_for(values: np.ndarray, is_declared: bool, is_forced: bool) -> Colum
             return Column("date")
         if values.dtype != object or spells_numbers(values):
             return _NUMBER
+        if any(values) and spells_dates(values):
+            return Column("date")
     cells = as_text(values)
     levels = sorted(level for level in set(cells) if level is not None)
     if not levels or (not is_forced and looks_like_identifier(len(levels), len(cells) - cells.count(None))):

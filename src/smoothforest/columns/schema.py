@@ -43,7 +43,7 @@ class Column:
             try:
                 values = values.astype(DATE)
             except ValueError as error:
-                raise ValueError(f"Column {label} held dates at fit time, but now has other text: {error}") from None
+                raise ValueError(f"Column {label} holds dates, but has text that is not one: {error}") from None
         if values.dtype.kind == "M":
             if self.kind != "date" and not np.isnat(values).all():
                 raise ValueError(f"Column {label} held numbers at fit time, but now has dates.")

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from numbers import Real
 
@@ -11,6 +12,7 @@ import numpy as np
 DATE = "datetime64[us]"
 _NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)\s*", re.IGNORECASE | re.ASCII)
 _CODE = re.compile(r"0\d+")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
 _BLANK_TYPES = ("NoneType", "NAType", "NaTType")
 
 
@@ -19,6 +21,8 @@ def as_column(values: np.ndarray) -> np.ndarray:
     kind = values.dtype.kind
     if kind == "c":
         raise ValueError("Complex data not supported.")
+    if kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53:  # as levels, floats would merge them
+        return values.astype(str).astype(object)
     if kind in "biuf":
         return values.astype(np.float64, copy=False)
     if kind == "M":
@@ -35,7 +39,7 @@ def as_column(values: np.ndarray) -> np.ndarray:
     if all(issubclass(each, datetime.date | np.datetime64) for each in types):
         return np.array([_in_utc(cell) for cell in cells], DATE)
     for each in types:
-        if not issubclass(each, str | Real | Decimal | np.bool_ | datetime.date | datetime.time):
+        if issubclass(each, Collection | complex) and not issubclass(each, str):
             raise TypeError(f"A cell holds a {each.__name__}, but each argument must be a string, a number or a date.")
     return np.array(cells if types == {str} else [level_text(cell) for cell in cells], object)
 
@@ -83,6 +87,11 @@ def spells_numbers(column: np.ndarray) -> bool:
     if not numbers or any(map(_CODE.fullmatch, numbers)):
         return False
     return numbers == distinct or is_mostly_numbers(sum(cell in numbers for cell in cells), len(numbers), len(cells))
+
+
+def spells_dates(column: np.ndarray) -> bool:
+    """Only as in 2024-01-31, which has one meaning."""
+    return all(cell is None or _ISO_DATE.fullmatch(cell) for cell in column.tolist())
 
 
 def parse_numbers(column: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.blending.compression import compress, jitter, squared_loss
+from smoothforest.blending.compression import compress, jitter
 from smoothforest.blending.recipe import blend
 from smoothforest.estimators.assessment import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
@@ -29,9 +29,9 @@ class _AutoForest(Differentiable):
         self.verbose = verbose
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
-        ensemble, rows, scores, shares = blend(sample, rng, self._threads)
+        ensemble, rows, scores, loss, shares = blend(sample, rng, self._threads)
         if self.max_trees is not None:
-            whole, loss = ensemble, squared_loss(ensemble.link, scores, sample.targets[rows])
+            whole = ensemble
             ensemble = compress(whole, sample.X, self.max_trees, loss, rng, self._threads)
             # The few trees err as the whole does, and by their imitation's error on top.
             nearby = jitter(sample.X, rows, sample.is_numeric, rng)

@@ -69,7 +69,9 @@ def smooth(
     mode = settings.bandwidth if isinstance(settings.bandwidth, str) else "fixed"
     per_tree, by_tree = mode.startswith("per_tree"), settings.objective == "tree" and mode != "fixed"
     standard, X, spread = standardise(trees, sample.X)
-    sets = np.full((1, sample.n_columns), settings.bandwidth if mode == "fixed" else _UNSEARCHED, np.float64)
+    sets = np.full((1, sample.n_columns), _UNSEARCHED)
+    if mode == "fixed":
+        sets[0] = settings.bandwidth * np.where(sample.is_numeric, centre_and_spread(sample.X)[1], 1) / spread
 
     rows = np.flatnonzero((forest.bags == 0).any(axis=0))
     rows = rows if candidates is None else np.intersect1d(rows, candidates)

@@ -4,6 +4,8 @@ import numpy as np
 
 from smoothforest.trees.arrays import Trees
 
+_FLOAT32_REACH = 1e30
+
 
 def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, ignoring blanks. The spread of a constant column is given as 1."""
@@ -19,9 +21,17 @@ def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def standardise(trees: Trees, X: np.ndarray) -> tuple[Trees, np.ndarray, np.ndarray]:
-    """The trees and rows with numeric columns in standard deviations, and those deviations."""
-    is_numeric, (centre, spread) = np.diff(trees.level_starts) == 0, centre_and_spread(X)
-    centre, spread = np.where(is_numeric, centre, 0), np.where(is_numeric, spread, 1)
+    """The trees and rows with numeric columns at unit scale, and each column's unit.
+
+    That is its standard deviation, unless a few extreme values make that far wider than the bulk of the column.
+    """
+    ascending = np.sort(X[:: len(X) // 2000 + 1].T)  # blanks go last
+    ranks = (~np.isnan(ascending)).sum(axis=1, keepdims=True) * np.array([1, 2, 3]) // 4
+    lower, median, upper = np.nan_to_num(np.take_along_axis(ascending, ranks, axis=1)).T
+    spread = np.minimum(centre_and_spread(X)[1], np.where(upper > lower, 3 * (upper - lower), np.inf))
+    is_numeric = np.diff(trees.level_starts) == 0
+    centre, spread = np.where(is_numeric, median, 0), np.where(is_numeric, spread, 1)
     with np.errstate(over="ignore"):
         threshold = (trees.threshold - centre[trees.feature]) / spread[trees.feature]
-    return trees._replace(threshold=threshold), (X - centre) / spread, spread
+        X = ((X - centre) / spread).clip(-_FLOAT32_REACH, _FLOAT32_REACH)
+    return trees._replace(threshold=threshold), X, spread

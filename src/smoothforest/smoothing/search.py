@@ -13,7 +13,7 @@ from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.losses import Evaluation, Loss
 
 _COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
-_NARROWEST = 1e-3
+_NARROWEST = 1e-5
 _LONGEST_STEP = 1.2
 # The prior's precision and the most steps. The paper's objective has no prior, and gains from trees that differ.
 _ENSEMBLE_EFFORT, _TREE_EFFORT = (1.0, 8), (0.1, 12)

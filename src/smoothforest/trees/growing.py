@@ -87,7 +87,7 @@ def _prepare_columns(sample: Sample, with_ranks: bool, threads: int) -> Columns:
     n_ranks = np.diff(sample.level_starts) + 1
 
     def rank_some(span: slice) -> None:
-        values, numeric = np.ascontiguousarray(X[:, span].T), sample.is_numeric[span]
+        values, numeric = X[:, span].T.copy(), sample.is_numeric[span]
         is_blank = np.isnan(values)
         values[is_blank] = np.inf  # NumPy's vectorised sort gives up on NaN
         order = np.argsort(values, axis=1) + np.arange(0, values.size, len(X))[:, None]
