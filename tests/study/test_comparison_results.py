@@ -94,7 +94,8 @@ def test_names_stay_text_in_print_and_plot():
     assert "Friedman test: p = 0.00034" in str(result)
     figure = result.plot_ranking()
     figure.savefig(io.BytesIO())
-    assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == [r"\x1b[2Jwipe", r"$\nosuchsymbol$", "c"]
+    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert labels == [r"\x1b[2Jwipe  1.00", r"$\nosuchsymbol$  2.00", "c  3.00"]
 
 
 def test_the_plot_has_a_bar_for_each_group():

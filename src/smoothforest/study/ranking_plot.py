@@ -17,12 +17,10 @@ def critical_difference_plot(ranking: Ranking) -> Figure:
     axes.hlines(lines, 1, list(ranks.values()), color="0.8", linewidth=0.8)
     axes.vlines(list(ranks.values()), 0, lines, color="0.55", linewidth=0.8)
     axes.plot(list(ranks.values()), lines, "o", color="C0", markersize=5)
-    for line, rank in zip(lines, ranks.values(), strict=True):
-        axes.annotate(f"{rank:.2f}", (rank, line), (6, 0), textcoords="offset points", va="center", backgroundcolor="w")
     for position, group in enumerate(groups, 1):
         span = ranks[group[0]], ranks[group[-1]]
         axes.plot(span, [0.45 * position] * 2, color="black", linewidth=3, solid_capstyle="round", clip_on=False)
-    axes.set_yticks(lines, [printable(name) for name in ranks], parse_math=False)
+    axes.set_yticks(lines, [f"{printable(name)}  {rank:.2f}" for name, rank in ranks.items()], parse_math=False)
     axes.set(xlim=(0.95, count + 0.05), ylim=(lines[-1] + 0.6, 0), xticks=range(1, count + 1))
     axes.tick_params(top=True, labeltop=True, bottom=False, labelbottom=False, left=False)
     axes.spines[["left", "right", "bottom"]].set_visible(False)
