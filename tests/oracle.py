@@ -127,9 +127,12 @@ def optimal_trees(values, bags, targets, weights, is_classifier, n_candidates, h
         return predictions
 
     ranking = sorted(range(len(bags)), key=rank_key)
-    kept = ranking[:1]
-    for tree in ranking[1:n_candidates]:
-        rows = bags[tree] == 0 if holdout is None else holdout
-        if loss(ensemble([*kept, tree]), rows) < loss(ensemble(kept), rows) - 1e-12:
-            kept.append(tree)
+    for head_start in 1, 10:
+        kept = ranking[:head_start]
+        for tree in ranking[head_start:n_candidates]:
+            rows = bags[tree] == 0 if holdout is None else holdout
+            if loss(ensemble([*kept, tree]), rows) < loss(ensemble(kept), rows) - 1e-12:
+                kept.append(tree)
+        if len(kept) >= 10:
+            break
     return ranking, kept

@@ -110,6 +110,15 @@ def test_optimal_trees_keep_a_few_trees_and_show_how(assessment):
     )
 
 
+@pytest.mark.parametrize("assessment", ["oob", "subbag"])
+def test_optimal_trees_do_not_stall_on_a_noisy_target(assessment):
+    X, y = waves(4000, noise=2)
+    model = sf.OptimalTreesClassifier(assessment=assessment, random_state=0).fit(X[:1000], y[:1000] > 0.7)
+    forest = classifier("Forest").fit(X[:1000], y[:1000] > 0.7)
+    assert model.selection_.head_start == 10 and model.n_trees_ > 20
+    assert model.score(X[1000:], y[1000:] > 0.7) > forest.score(X[1000:], y[1000:] > 0.7) - 0.02
+
+
 def test_class_weights_shift_the_votes():
     labels, options = Y > 1.5, {"min_samples_leaf": 10}
     plain = classifier("Forest", **options).fit(X, labels).predict_proba(NEW_X)[:, 1].mean()

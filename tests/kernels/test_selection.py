@@ -23,7 +23,7 @@ def test_selection_follows_the_steps_of_the_method(seed, classes, assessment):
     )
     selection = select(sample, forest, 25, holdout, 2)
     assert selection.ranking.tolist() == ranking and selection.kept.tolist() == kept
-    assert (selection.loss_after < selection.loss_before)[selection.accepted][1:].all()
+    assert (selection.loss_after < selection.loss_before)[selection.accepted][selection.head_start :].all()
 
 
 @pytest.mark.parametrize("units", [np.arange(30), np.arange(30) % 13])

@@ -13,6 +13,7 @@ from smoothforest.trees.traversal import find_leaves
 
 # Losses this close are equal: rounding, and so the target's units, must not decide.
 _DIGITS = 10
+FEWEST_TREES = 10
 
 
 class Selection(NamedTuple):
@@ -23,6 +24,7 @@ class Selection(NamedTuple):
     accepted: np.ndarray  # by candidate, which are the first trees of `ranking`
     loss_before: np.ndarray  # by candidate: the Brier score or mean squared error of the trees kept so far
     loss_after: np.ndarray  # by candidate: the same with the candidate added
+    head_start: int  # the candidates that were kept whatever their loss: 1, or FEWEST_TREES after a stall
 
     @property
     def candidates(self) -> np.ndarray:
@@ -43,7 +45,8 @@ class _Rows(NamedTuple):
 def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarray | None, threads: int) -> Selection:
     """Choose among the best `n_candidates` trees, judging each on its left-out rows or on the `holdout` mask.
 
-    A kept tree votes only on rows that it never saw. A row without such a tree gets the mean target.
+    A kept tree votes only on rows that it never saw. A row without such a tree gets the mean target. On noisy
+    data that beats any lone tree, and selection stalls at a handful. It then starts again from the best few.
     """
     is_classifier, everywhere = sample.labels is not None, np.ones(len(sample), bool)
     unit = 1.0 if is_classifier else centre_and_spread(sample.targets)[1][0]
@@ -61,10 +64,15 @@ def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarra
     ranking = np.lexsort((squared.round(_DIGITS), (wrong if is_classifier else squared).round(_DIGITS)))
 
     steps, accepted = np.empty((n_candidates, 2)), np.zeros(n_candidates, bool)
-    votes = np.tile(sample.mean, (len(sample), 1)), np.zeros(len(sample))
-    _add_greedily(values, leaves, bags, ranking, rows, 1 / unit, *votes, steps, accepted)
+    for head_start in 1, min(FEWEST_TREES, n_candidates):
+        accepted[:] = np.arange(n_candidates) < head_start
+        votes = np.tile(sample.mean, (len(sample), 1)), np.zeros(len(sample))
+        _add_greedily(values, leaves, bags, ranking, rows, 1 / unit, *votes, steps, accepted)
+        if accepted.sum() >= FEWEST_TREES:
+            break
     with np.errstate(over="ignore"):
-        return Selection(ranking, wrong if is_classifier else squared * unit**2, accepted, *(steps.T * unit**2))
+        before, after = steps.T * unit**2
+        return Selection(ranking, wrong if is_classifier else squared * unit**2, accepted, before, after, head_start)
 
 
 @kernel
@@ -113,7 +121,7 @@ def _add_greedily(
                     before += weight * ((mean - rows.targets[row, output]) * scale) ** 2
                     after += weight * ((moved - rows.targets[row, output]) * scale) ** 2
         steps[step, 0], steps[step, 1] = before / total, after / total
-        accepted[step] = step == 0 or after < before * (1 - 10.0**-_DIGITS)
+        accepted[step] |= after < before * (1 - 10.0**-_DIGITS)
         for row in range(len(means) * accepted[step]):
             if bags[tree, row] == 0:
                 voters[row] += 1
