@@ -28,7 +28,9 @@ def spans(count: int, steps_each: float, threads: int, most: int | None = None) 
     """Cut `range(count)` into tasks, a multiple of `threads` of them where the work is worth sharing."""
     steps = count * steps_each
     needed = max(1, int(steps // _MOST_STEPS), -(-count // most) if most else 1)
-    tasks = min(count, max(needed, min(-(-needed // threads) * threads, int(steps // _LEAST_STEPS))))
+    # Several long tasks for each thread, so that a slow core holds up less.
+    each = max(-(-needed // threads), min(4, int(steps // (20 * _LEAST_STEPS * threads))) * (threads > 1))
+    tasks = min(count, max(needed, min(each * threads, int(steps // _LEAST_STEPS))))
     return [slice(count * task // tasks, count * (task + 1) // tasks) for task in range(tasks)]
 
 

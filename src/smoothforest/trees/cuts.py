@@ -1,9 +1,12 @@
 """Listing the cuts that a node could make, and choosing the best.
 
-A listing leaves the sums over the rows left of each cut in `Workspace.left`. Targets are centred in the node, so the
-fall in squared error (or in Gini impurity, for class indicators) is proportional to
+A listing leaves the sums over the rows left of each cut in `Workspace.left`. The fall in squared error (or in Gini
+impurity, for class indicators) is proportional to
 
-    gain = |sum of weight * target on the left|^2 / (weight on the left * weight on the right)
+    gain = |sum of weight * (target - node's mean) on the left|^2 / (weight on the left * weight on the right)
+
+A single output is centred row by row. With many classes a row adds only to its own class's line, and the sums are
+centred afterwards, so that a row costs the same however many classes there are.
 """
 
 from typing import NamedTuple
@@ -16,19 +19,29 @@ from smoothforest.lanes import count_bits, fill, highest, larger, load, lowest, 
 WIDTH = 8
 # Gains this close are a tie, and the first wins. Otherwise rounding would decide, and so the target's units would.
 TIE = 1 + 1e-10
-# The lines of a table of sums, with one line of weight * target per output.
+# The lines of a table of sums. From TARGET on there is one for the output, or one for each class in the node.
 COUNT, WEIGHT, TARGET = 0, 1, 2
 _NO_GAIN = 1e-18  # drowns the rounding in gains of zero, which then tie too
 _LANE_PRECEDENCE = 2**32
 
 
 class Workspace(NamedTuple):
-    terms: np.ndarray  # (lines, room): what each of the node's rows adds to a sum
+    terms: np.ndarray  # (3, room): what each of the node's rows adds to WEIGHT, and to TARGET if there is one output
+    line_of_row: np.ndarray  # with many classes: the line that a row's weight goes to
+    centres: np.ndarray  # by line: the class's share of the node, or 0
     x: np.ndarray  # (rows * WIDTH): the rows' values in a block of columns
     left: np.ndarray  # (lines, room): the sums left of each cut
     known: np.ndarray  # (lines, WIDTH): the sums over the rows that are not blank
     gain: np.ndarray  # (2 * room): of each cut with blanks sent right, then left
     counting: np.ndarray  # 0.0, 1.0, ... for the lanes
+
+
+class Node(NamedTuple):
+    n_rows: int
+    weight: float
+    n_lines: int  # TARGET where all its targets are equal
+    min_leaf: int
+    min_leaf_weight: float
 
 
 class Bins(NamedTuple):
@@ -45,7 +58,9 @@ class Bins(NamedTuple):
 def new_workspace(most_rows: int, most_cuts: int, outputs: int) -> tuple[Workspace, Bins]:
     room, lines, words = most_cuts + WIDTH, TARGET + outputs, most_cuts // 64 + 1
     work = Workspace(
-        np.empty((lines, room)),
+        np.empty((TARGET + 1, room)),
+        np.empty(room, np.uint32),
+        np.zeros(lines),
         np.empty(most_rows * WIDTH),
         np.zeros((lines, room)),
         np.zeros((lines, WIDTH)),
@@ -64,10 +79,11 @@ def new_workspace(most_rows: int, most_cuts: int, outputs: int) -> tuple[Workspa
 
 
 @inline
-def sum_left_of(cuts: np.ndarray, terms: np.ndarray, x: np.ndarray, n_rows: int, sums: np.ndarray, at: int) -> None:
+def sum_left_of(cuts: np.ndarray, work: Workspace, n_rows: int, n_lines: int, sums: np.ndarray, at: int) -> None:
     """One cut in each column of the block `x`, free of branches. The result goes to `sums[:, at : at + WIDTH]`."""
+    terms, line_of_row, _, x, _, _, _, _ = work
     room = sums.shape[1]
-    count = weight = target = fill(cuts, 0)
+    count = weight = target = zero = fill(cuts, 0)
     for row in range(n_rows):
         is_left = load(x, row * WIDTH, WIDTH) <= cuts
         count = where(is_left, count + 1, count)
@@ -76,11 +92,13 @@ def sum_left_of(cuts: np.ndarray, terms: np.ndarray, x: np.ndarray, n_rows: int,
     store(sums, at, count)
     store(sums, WEIGHT * room + at, weight)
     store(sums, TARGET * room + at, target)
-    for line in range(TARGET + 1, len(terms)):
-        target = fill(cuts, 0)
+    if n_lines > TARGET + 1:
+        for line in range(TARGET, n_lines):
+            store(sums, line * room + at, zero)
         for row in range(n_rows):
-            target = where(load(x, row * WIDTH, WIDTH) <= cuts, target + terms[line, row], target)
-        store(sums, line * room + at, target)
+            place = line_of_row[row] * room + at
+            own = where(load(x, row * WIDTH, WIDTH) <= cuts, terms[WEIGHT, row], zero)
+            store(sums, place, load(sums, place, WIDTH) + own)
 
 
 @inline
@@ -118,14 +136,17 @@ def close_up_ranks(bins: Bins, n_rows: int, n_ranks: int) -> int:
 
 @inline
 def sum_by_bin(
-    bin_of_row: np.ndarray, terms: np.ndarray, n_rows: int, histogram: np.ndarray, n_bins: int, left: np.ndarray
+    bin_of_row: np.ndarray, work: Workspace, n_rows: int, n_lines: int, histogram: np.ndarray, n_bins: int
 ) -> None:
     """A cut after each bin of one column: the running sums of a histogram, so nothing is sorted."""
+    terms, line_of_row, _, _, left, _, _, _ = work
+    has_classes = n_lines > TARGET + 1
+    added = terms[WEIGHT if has_classes else TARGET]
     for row in range(n_rows):
         at = bin_of_row[row]
         histogram[at, COUNT] += 1
         histogram[at, WEIGHT] += terms[WEIGHT, row]
-        histogram[at, TARGET] += terms[TARGET, row]
+        histogram[at, line_of_row[row] if has_classes else np.uint32(TARGET)] += added[row]
     count = weight = target = 0.0
     for cut in range(n_bins):
         count += histogram[cut, COUNT]
@@ -134,9 +155,7 @@ def sum_by_bin(
         histogram[cut, COUNT] = histogram[cut, WEIGHT] = histogram[cut, TARGET] = 0
         left[COUNT, cut], left[WEIGHT, cut], left[TARGET, cut] = count, weight, target
     store(left, n_bins, fill(load(left, 0, WIDTH), np.nan))  # no cuts in the rest of the last block
-    for line in range(TARGET + 1, len(terms)):
-        for row in range(n_rows):
-            histogram[bin_of_row[row], line] += terms[line, row]
+    for line in range(TARGET + 1, n_lines):
         target = 0.0
         for cut in range(n_bins):
             target += histogram[cut, line]
@@ -146,15 +165,15 @@ def sum_by_bin(
 
 @inline
 def best_cut(
-    work: Workspace, n_cuts: int, sides: int, node: tuple[int, float, int, float], to_beat: float, by_lane: bool
+    work: Workspace, n_cuts: int, sides: int, node: Node, to_beat: float, by_lane: bool
 ) -> tuple[float, int, bool]:
     """The best gain, its cut and whether blanks go left; the cut is -1 unless the gain beats `to_beat`.
 
-    `node` is its rows and weight, then the least of each for a leaf. With two `sides`, blanks are tried left too.
+    With two `sides`, blanks are tried on the left too.
     Ties go to the first lane if `by_lane`, then to blanks on the right, then to the first cut.
     """
-    _, _, left, known, gains, counting = work
-    n_rows, node_weight, min_leaf, min_weight = node
+    _, _, centres, _, left, known, gains, counting = work
+    n_rows, node_weight, n_lines, min_leaf, min_weight = node
     room, lanes = left.shape[1], load(counting, 0, WIDTH)
     n_blocks = (n_cuts + WIDTH - 1) >> 3
     top = fill(lanes, -1)
@@ -166,10 +185,10 @@ def best_cut(
                 count = where(count > 0, count + (n_rows - load(known, 0, WIDTH)), 0)
                 weight = weight + (node_weight - load(known, WEIGHT * WIDTH, WIDTH))
             squares = fill(lanes, 0)
-            for line in range(TARGET, len(left)):
-                target = load(left, line * room + at, WIDTH)
+            for line in range(TARGET, n_lines):
+                target = load(left, line * room + at, WIDTH) - weight * centres[line]
                 if side:
-                    target = target - load(known, line * WIDTH, WIDTH)
+                    target = target + (node_weight * centres[line] - load(known, line * WIDTH, WIDTH))
                 squares = squares + target * target
             gain = squares / (weight * larger(node_weight - weight, 1e-15 * node_weight)) + _NO_GAIN
             gain = where((count >= min_leaf) & (count <= n_rows - min_leaf), gain, -1)

@@ -10,8 +10,9 @@ from smoothforest.limits import MAX_MODEL_BYTES, MAX_TREES, check_limit
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import BLANKS_ONLY, NODE_FIELDS, Trees, join
 from smoothforest.trees.bags import draw_bags
-from smoothforest.trees.cuts import TARGET, WEIGHT, WIDTH, Bins, Workspace, new_workspace
+from smoothforest.trees.cuts import TARGET, WEIGHT, WIDTH, Bins, Node, Workspace, new_workspace
 from smoothforest.trees.levels import draw_positions
+from smoothforest.trees.node_targets import centre_targets, tally_classes
 from smoothforest.trees.random_stream import seeds_for
 from smoothforest.trees.sample import Sample
 from smoothforest.trees.splitting import Columns, Rules, TreeState, find_split, value_in
@@ -37,6 +38,7 @@ class Forest(NamedTuple):
 
 class _Task(NamedTuple):
     targets: np.ndarray
+    labels: np.ndarray  # with more than two classes; else empty
     weights: np.ndarray
     bags: np.ndarray
     seeds: np.ndarray
@@ -50,6 +52,7 @@ class _Rows(NamedTuple):
     weight: np.ndarray  # by row: its weight times its count in the bag
     pending: np.ndarray  # a stack of (node, first, end, depth)
     pool: np.ndarray
+    line_of_class: np.ndarray
 
 
 def grow(
@@ -72,12 +75,14 @@ def grow(
     sizes = growth.max_depth, growth.min_split, growth.min_leaf, growth.min_leaf_share
     rules = Rules(per_split, *sizes, growth.random_thresholds, few_rows)
 
+    labels = sample.targets.argmax(axis=1).astype(np.uint32) if outputs > 1 else np.zeros(0, np.uint32)
+
     def grow_some(span: slice) -> Trees:
         level_ranks = _level_ranks(positions[span], sample.level_starts)
-        task = _Task(sample.targets, sample.weights, bags[span], seeds[span], level_ranks, pool)
+        task = _Task(sample.targets, labels, sample.weights, bags[span], seeds[span], level_ranks, pool)
         return _grow_task(task, positions[span], columns, rules)
 
-    steps_each = len(sample) * np.log2(len(sample) + 1) * (4 + 2 * per_split) * (1 + outputs / 4)
+    steps_each = len(sample) * np.log2(len(sample) + 1) * (4 + 2 * per_split) * (1 + outputs / 16)
     return Forest(join(run_tasks(grow_some, spans(n_trees, steps_each, threads), threads)), bags)
 
 
@@ -126,40 +131,33 @@ def _grow_task(task: _Task, positions: np.ndarray, columns: Columns, rules: Rule
         positions,
     )
     order, spare = np.empty((2, n_rows + 1), np.uint32)
-    rows = _Rows(order, spare, np.empty(n_rows), np.empty((n_rows + 1, 4), np.int64), task.pool.copy())
+    pending = np.empty((n_rows + 1, 4), np.int64)
+    rows = _Rows(order, spare, np.empty(n_rows), pending, task.pool.copy(), np.empty(outputs, np.uint32))
     block_rows = n_rows + 1 if rules.is_random else rules.few_rows
     most_cuts = max(n_rows + 1, rules.few_rows * WIDTH, columns.n_ranks.max())
     _grow(task, columns, rules, rows, *new_workspace(block_rows, most_cuts, outputs), trees)
-    return trees._replace(**{name: getattr(trees, name)[: trees.starts[-1]] for name in NODE_FIELDS})
+    keep = np.copy if 2 * trees.starts[-1] < most_nodes else np.asarray  # a view would hold on to all the room
+    return trees._replace(**{name: keep(getattr(trees, name)[: trees.starts[-1]]) for name in NODE_FIELDS})
 
 
 @inline
-def _centre_targets(
-    rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: np.ndarray, mean: np.ndarray
-) -> tuple[float, bool]:
-    """Fill in `mean` and `terms`, scaled so that no square overflows. Returns the weight and if targets differ."""
-    total = 0.0
-    for row in range(len(rows)):
-        terms[WEIGHT, row] = weight[rows[row]]
-        total += terms[WEIGHT, row]
-    reach = 0.0
-    for output in range(len(mean)):
-        origin, shift = targets[rows[0], output], 0.0
-        for row in range(len(rows)):
-            offset = targets[rows[row], output] - origin
-            terms[TARGET + output, row] = offset
-            shift += offset * terms[WEIGHT, row]
-            reach = max(reach, abs(offset))
-        mean[output] = origin + shift / total
-        terms[TARGET + output, len(rows)] = shift / total
-    if reach == 0:
-        return total, False
-    scale = 1 / max(reach, 1e-300)
-    for line in range(TARGET, len(terms)):
-        shift = terms[line, len(rows)]
-        for row in range(len(rows)):
-            terms[line, row] = (terms[line, row] - shift) * scale * terms[WEIGHT, row]
-    return total, True
+def _partition(
+    rows: np.ndarray, values: np.ndarray, cut: float, blank_left: bool, weights: np.ndarray, spare: np.ndarray
+) -> tuple[int, float, float, bool]:
+    """Put the left rows first. Returns their number and weight, the least value above the cut, and if any is blank."""
+    n_left, left_weight, above, n_blanks = np.uint64(0), 0.0, np.inf, 0
+    for index in range(len(rows)):
+        x, row = values[index], rows[index]
+        goes_left = np.uint64(not x > cut if blank_left else x <= cut)
+        rows[n_left] = spare[np.uint64(index) - n_left] = row
+        n_left += goes_left
+        left_weight += weights[index] * np.int64(goes_left)
+        above = min(above, x if x > cut else np.inf)
+        n_blanks += x != x
+    right = rows[n_left:]
+    for index in range(len(right)):
+        right[index] = spare[index]
+    return int(np.int64(n_left)), left_weight, above, n_blanks > 0
 
 
 @inline
@@ -173,7 +171,7 @@ def _threshold_between(low: float, high: float) -> float:
 
 @kernel
 def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Workspace, bins: Bins, out: Trees) -> None:
-    order, spare, weight, pending, pool = scratch
+    order, spare, weight, pending, pool, line_of_class = scratch
     n_nodes = 0
     for tree in range(len(task.bags)):
         positions = out.positions[tree]
@@ -185,7 +183,7 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
             weight[index] = task.weights[index] * task.bags[tree, index]
             n_drawn += task.bags[tree, index] > 0
             bag_weight += weight[index]
-        state = TreeState(task.seeds[tree:], pool, positions, task.level_ranks[tree], rules.min_leaf_share * bag_weight)
+        state = TreeState(task.seeds[tree:], pool, positions, task.level_ranks[tree])
         node, first, end, depth, n_pending = n_nodes, 0, n_drawn, 0, 0
         n_nodes += 1
         while True:
@@ -195,9 +193,13 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
                 for output in range(out.value.shape[1]):
                     out.value[node, output] = task.targets[rows[0], output]
             else:
-                total, is_mixed = _centre_targets(rows, weight, task.targets, work.terms, out.value[node])
-                if is_mixed and depth < rules.max_depth and len(rows) >= max(rules.min_split, 2 * rules.min_leaf):
-                    column, cut, blank_left = find_split(rows, total, columns, rules, state, work, bins)
+                if len(task.labels):
+                    total, n_lines = tally_classes(rows, weight, task.labels, work, line_of_class, out.value[node])
+                else:
+                    total, n_lines = centre_targets(rows, weight, task.targets, work.terms, out.value[node])
+                if n_lines > TARGET and depth < rules.max_depth and len(rows) >= max(rules.min_split, 2 * rules.min_leaf):
+                    here = Node(len(rows), total, n_lines, rules.min_leaf, rules.min_leaf_share * bag_weight)
+                    column, cut, blank_left = find_split(rows, here, columns, rules, state, work, bins)
             if column < 0:
                 out.jump[node], out.feature[node], out.threshold[node], out.blank_left[node] = 0, 0, np.inf, True
                 if n_pending == 0:
@@ -207,20 +209,11 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
                 end, depth = pending[n_pending, 2], pending[n_pending, 3]
                 continue
 
-            n_left, n_right, left_weight, above, saw_blank = np.uint64(0), np.uint64(0), 0.0, np.inf, False
+            # Fetched first: among the stores of the partition, each fetch would wait for the one before.
             for index in range(len(rows)):
-                row = rows[index]
-                x = value_in(columns.X, row, np.uint32(column), columns.level_starts, positions)
-                goes_left = (x <= cut) | ((x != x) & blank_left)
-                rows[n_left] = spare[n_right] = row
-                n_left += np.uint64(goes_left)
-                n_right += np.uint64(not goes_left)
-                left_weight += work.terms[WEIGHT, index] * goes_left
-                above = min(above, x if x > cut else np.inf)
-                saw_blank |= x != x
-            middle = first + int(np.int64(n_left))
-            for index in range(end - middle):
-                order[np.uint64(middle + index)] = spare[index]
+                work.gain[index] = value_in(columns.X, rows[index], np.uint32(column), columns.level_starts, positions)
+            n_left, left_weight, above, saw_blank = _partition(rows, work.gain, cut, blank_left, work.terms[WEIGHT], spare)
+            middle = first + n_left
 
             out.jump[node], out.feature[node] = n_nodes - node, column
             out.threshold[node] = cut if rules.is_random and above < np.inf else _threshold_between(cut, above)

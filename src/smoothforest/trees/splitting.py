@@ -6,7 +6,7 @@ import numpy as np
 
 from smoothforest.compiled import inline
 from smoothforest.lanes import fill, larger, load, smaller, store, where
-from smoothforest.trees.cuts import WIDTH, Bins, Workspace, best_cut, close_up_ranks, sum_by_bin, sum_left_of
+from smoothforest.trees.cuts import WIDTH, Bins, Node, Workspace, best_cut, close_up_ranks, sum_by_bin, sum_left_of
 from smoothforest.trees.random_stream import uniform
 
 
@@ -33,7 +33,6 @@ class TreeState(NamedTuple):
     pool: np.ndarray  # the columns to draw from, shuffled as they are drawn
     positions: np.ndarray
     level_ranks: np.ndarray  # the order of `positions` within each column
-    min_leaf_weight: float
 
 
 @inline
@@ -48,16 +47,16 @@ def value_in(X: np.ndarray, row: int, column: int, level_starts: np.ndarray, pos
 
 @inline
 def find_split(
-    rows: np.ndarray, node_weight: float, columns: Columns, rules: Rules, tree: TreeState, work: Workspace, bins: Bins
+    rows: np.ndarray, node: Node, columns: Columns, rules: Rules, tree: TreeState, work: Workspace, bins: Bins
 ) -> tuple[int, float, bool]:
     """The column (-1 if there is no split), the cut that the left values do not exceed, and whether blanks go left.
 
     As in scikit-learn, more columns than `columns_per_split` are drawn only while none of them can be split.
     """
     X, ranks, n_ranks, has_blanks, level_starts = columns
-    stream, pool, positions, level_ranks, min_leaf_weight = tree
-    terms, x, left, known, gains, _ = work
-    n_rows = len(rows)
+    stream, pool, positions, level_ranks = tree
+    _, _, _, x, left, known, gains, _ = work
+    n_rows, n_lines = node.n_rows, node.n_lines
     in_blocks = rules.is_random or n_rows <= rules.few_rows
     wanted = rules.columns_per_split if n_rows > 2 else 1  # two rows part in one way only
     best_gain, best_column, best_value, best_blank_left = -1.0, -1, 0.0, False
@@ -66,12 +65,17 @@ def find_split(
         width = min(max(wanted - drawn, 1), WIDTH) if in_blocks else 1
         sides = 1
         for slot in range(drawn, drawn + width):
-            other = slot + int(uniform(stream) * (len(pool) - slot))
-            pool[slot], pool[other] = pool[other], pool[slot]
+            pick = slot + int(uniform(stream) * (len(pool) - slot))
+            pool[slot], pool[pick] = pool[pick], pool[slot]
             sides = max(sides, 1 + has_blanks[pool[slot]])
         column = pool[drawn]
         bin_of_row = bins.rank
 
+        if n_rows == 2 and not (rules.is_random or node.min_leaf_weight):  # a third of all splits
+            one = value_in(X, rows[0], column, level_starts, positions)
+            other = value_in(X, rows[1], column, level_starts, positions)
+            if one < other or one > other:
+                return int(column), min(one, other), False
         if in_blocks:
             blank = fill(load(x, 0, WIDTH), np.nan)
             for row in range(n_rows):
@@ -81,7 +85,7 @@ def find_split(
                 for row in range(n_rows):
                     x[row * WIDTH + lane] = value_in(X, rows[row], column, level_starts, positions)
             if sides > 1:
-                sum_left_of(fill(blank, np.inf), terms, x, n_rows, known, 0)
+                sum_left_of(fill(blank, np.inf), work, n_rows, n_lines, known, 0)
             if rules.is_random:
                 for lane in range(width):
                     gains[lane] = uniform(stream)
@@ -94,7 +98,7 @@ def find_split(
                 store(x, n_rows * WIDTH, where(high > between, larger(between, low), low))
             first, n_blocks = (n_rows, 1) if rules.is_random else (0, n_rows)
             for block in range(n_blocks):
-                sum_left_of(load(x, (first + block) * WIDTH, WIDTH), terms, x, n_rows, left, block * WIDTH)
+                sum_left_of(load(x, (first + block) * WIDTH, WIDTH), work, n_rows, n_lines, left, block * WIDTH)
             n_cuts = n_blocks * WIDTH
         else:
             first, n_cuts = 0, n_ranks[column]
@@ -111,12 +115,11 @@ def find_split(
                     sides = max(sides, 1 + (bin_of_row[row] == blank_rank))
             if n_cuts > 2 * n_rows:
                 n_cuts, bin_of_row = close_up_ranks(bins, n_rows, n_cuts), bins.of_row
-            sum_by_bin(bin_of_row, terms, n_rows, bins.histogram, n_cuts, left)
+            sum_by_bin(bin_of_row, work, n_rows, n_lines, bins.histogram, n_cuts)
             if sides > 1:
-                for line in range(len(left)):
+                for line in range(n_lines):
                     store(known, line * WIDTH, fill(load(known, 0, WIDTH), left[line, max(n_cuts - 2, 0)]))
 
-        node = (n_rows, node_weight, rules.min_leaf, min_leaf_weight)
         gain, cut, blank_left = best_cut(work, n_cuts, sides, node, best_gain, in_blocks)
         if cut >= 0:
             best_gain, best_blank_left = gain, blank_left

@@ -8,8 +8,10 @@ from smoothforest.trees.arrays import Trees
 from smoothforest.trees.splitting import value_in
 
 _BATCH = 256  # (tree, row) pairs under way at once, so that no step waits for the one before
-_BLOCK = 2048  # rows that stay in the cache while the trees pass
-_NODE, _ROW, _TREE, _MOVING = range(4)
+_BLOCK = 2048  # rows that stay in the cache while the trees pass; more where a tree is what fills it
+_LEVELS = 3
+# The lines of `pairs`: three by pair, and three by place among the pairs that are still moving.
+_TREE, _ROW, _LEAF, _MOVING, _MOVING_ROW, _NODE = range(6)
 _NO_BAGS, _NO_LEAVES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.uint32)
 _NO_WEIGHTS, _NO_SUMS = np.zeros(0), np.zeros((0, 0))
 
@@ -42,35 +44,35 @@ def _run(
     bags = _NO_BAGS if bags is None else np.ascontiguousarray(bags)
 
     def traverse(rows: slice) -> None:
-        _traverse(trees, weights, X, rows.start, rows.stop, bags, leaves, sums, np.empty((4, _BATCH), np.uint32))
+        _traverse(trees, weights, X, rows.start, rows.stop, bags, leaves, sums, np.empty((6, _BATCH), np.uint32))
 
     run_tasks(traverse, spans(len(X), 15 * trees.n_trees, threads), threads)
 
 
 @inline
 def _descend(trees: Trees, X: np.ndarray, is_plain: bool, pairs: np.ndarray, n_moving: int) -> None:
-    """Step every pair down one level at a time, without branches, dropping those that have arrived."""
+    """Step every pair down a few levels without branches, then drop those that have arrived, until none is left."""
     _, jump, feature, threshold, blank_left, _, level_starts, positions = trees
-    node_of, row_of, tree_of, moving = pairs[_NODE], pairs[_ROW], pairs[_TREE], pairs[_MOVING]
+    leaf_of, tree_of, nodes, rows, moving = pairs[_LEAF], pairs[_TREE], pairs[_NODE], pairs[_MOVING_ROW], pairs[_MOVING]
+    levels = 2 * _LEVELS
     while n_moving:
+        for _ in range(levels):
+            if is_plain:
+                for index in range(n_moving):
+                    node = nodes[index]
+                    nodes[index] = node + jump[node] + np.uint32(X[rows[index], feature[node]] > threshold[node])
+            else:
+                for index in range(n_moving):
+                    node = nodes[index]
+                    x = value_in(X, rows[index], feature[node], level_starts, positions[tree_of[moving[index]]])
+                    goes_right = (x > threshold[node]) | ((x != x) & (not blank_left[node]))
+                    nodes[index] = node + jump[node] + np.uint32(goes_right)
         kept = np.uint64(0)
-        if is_plain:
-            for index in range(n_moving):
-                pair = moving[index]
-                node = node_of[pair]
-                child = np.uint32(node + jump[node] + np.uint32(X[row_of[pair], feature[node]] > threshold[node]))
-                node_of[pair], moving[kept] = child, pair
-                kept += np.uint64(jump[child] != 0)
-        else:
-            for index in range(n_moving):
-                pair = moving[index]
-                node = node_of[pair]
-                x = value_in(X, row_of[pair], feature[node], level_starts, positions[tree_of[pair]])
-                goes_right = (x > threshold[node]) | ((x != x) & (not blank_left[node]))
-                child = np.uint32(node + jump[node] + np.uint32(goes_right))
-                node_of[pair], moving[kept] = child, pair
-                kept += np.uint64(jump[child] != 0)
-        n_moving = int(np.int64(kept))
+        for index in range(n_moving):
+            node, pair = nodes[index], moving[index]
+            leaf_of[pair], nodes[kept], rows[kept], moving[kept] = node, node, rows[index], pair
+            kept += np.uint64(jump[node] != 0)
+        n_moving, levels = int(np.int64(kept)), _LEVELS
 
 
 @kernel
@@ -86,8 +88,9 @@ def _traverse(
     pairs: np.ndarray,
 ) -> None:
     n_trees = len(trees.starts) - 1
-    for block in range(first, end, _BLOCK):
-        block_end = min(block + _BLOCK, end)
+    block_rows = max(_BLOCK, len(trees.jump) // n_trees)
+    for block in range(first, end, block_rows):
+        block_end = min(block + block_rows, end)
         n_blanks = 0
         for row in range(block, block_end):
             for column in range(X.shape[1]):
@@ -99,14 +102,15 @@ def _traverse(
                 stop, root = min(block_end, row + _BATCH - int(np.int64(n_pairs))), trees.starts[tree]
                 for next_row in range(row, stop):
                     pairs[_NODE, n_pairs], pairs[_ROW, n_pairs] = root, next_row
+                    pairs[_MOVING_ROW, n_pairs] = next_row
                     pairs[_TREE, n_pairs], pairs[_MOVING, n_pairs] = tree, n_pairs
                     n_pairs += np.uint64(len(bags) == 0 or bags[tree, next_row] == 0)
                 tree, row = (tree + 1, block) if stop == block_end else (tree, stop)
             _descend(trees, X, n_blanks == 0 and trees.level_starts[-1] == 0, pairs, np.int64(n_pairs))
             if len(leaves):
                 for pair in range(n_pairs):
-                    leaves[pairs[_TREE, pair], pairs[_ROW, pair]] = pairs[_NODE, pair]
+                    leaves[pairs[_TREE, pair], pairs[_ROW, pair]] = pairs[_LEAF, pair]
             for output in range(sums.shape[1]):
                 for pair in range(n_pairs):
-                    value = trees.value[pairs[_NODE, pair], output]
+                    value = trees.value[pairs[_LEAF, pair], output]
                     sums[pairs[_ROW, pair], output] += weights[pairs[_TREE, pair]] * value

@@ -1,0 +1,54 @@
+"""A node's mean target, and what each of its rows adds to the sums of a cut.
+
+Both functions return the node's weight and its number of lines, which is TARGET if all its targets are equal.
+"""
+
+import numpy as np
+
+from smoothforest.compiled import inline
+from smoothforest.trees.cuts import TARGET, WEIGHT, Workspace
+
+
+@inline
+def centre_targets(
+    rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: np.ndarray, mean: np.ndarray
+) -> tuple[float, int]:
+    """For one output. The terms are scaled so that no square overflows."""
+    origin, total, shift, reach = targets[rows[0], 0], 0.0, 0.0, 0.0
+    for row in range(len(rows)):
+        own, offset = weight[rows[row]], targets[rows[row], 0] - origin
+        terms[WEIGHT, row], terms[TARGET, row] = own, offset
+        total += own
+        shift += offset * own
+        reach = max(reach, abs(offset))
+    shift /= total
+    mean[0] = origin + shift
+    if reach == 0:
+        return total, TARGET
+    scale = 1 / max(reach, 1e-300)
+    for row in range(len(rows)):
+        terms[TARGET, row] = (terms[TARGET, row] - shift) * scale * terms[WEIGHT, row]
+    return total, TARGET + 1
+
+
+@inline
+def tally_classes(
+    rows: np.ndarray, weight: np.ndarray, labels: np.ndarray, work: Workspace, line_of_class: np.ndarray, mean: np.ndarray
+) -> tuple[float, int]:
+    """For more than two classes. Only those in the node get a line."""
+    total, n_lines = 0.0, TARGET
+    for label in range(len(mean)):
+        mean[label] = 0
+    for row in range(len(rows)):
+        own = weight[rows[row]]
+        work.terms[WEIGHT, row] = work.terms[TARGET, row] = own
+        mean[labels[rows[row]]] += own
+        total += own
+    for label in range(len(mean)):
+        if mean[label]:
+            mean[label] /= total
+            line_of_class[label], work.centres[n_lines] = n_lines, mean[label]
+            n_lines += 1
+    for row in range(len(rows)):
+        work.line_of_row[row] = line_of_class[labels[rows[row]]]
+    return total, n_lines if n_lines > TARGET + 1 else TARGET
