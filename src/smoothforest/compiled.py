@@ -7,7 +7,36 @@ from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
 from numba.extending import register_jitable
+
+
+class _LowerCompactly(Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.add("optsize")
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CompactLowering(NativeLowering):
+    _name = "compact_lowering"
+    lowering_class = _LowerCompactly
+
+
+class _CompactCompiler(CompilerBase):
+    """Leaves loops rolled. The kernels have many short ones, whose unrolling would double the time in LLVM."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_CompactLowering if step is NativeLowering else step, text) for step, text in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
 
 # Without Numba's runtime, arrays carry no reference counts, which would otherwise be updated at every call.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -16,13 +45,18 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
     try:
-        return njit(function, nogil=True, cache=True, **_OPTIONS)
+        return njit(function, nogil=True, cache=True, pipeline_class=_CompactCompiler, **_OPTIONS)
     except RuntimeError:  # no folder can hold the cache
-        return njit(function, nogil=True, **_OPTIONS)
+        return njit(function, nogil=True, pipeline_class=_CompactCompiler, **_OPTIONS)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call, into its callers."""
+    return register_jitable(forceinline=True, pipeline_class=_CompactCompiler, **_OPTIONS)(function)
+
+
+def unrolled(function: Callable[..., Any]) -> Any:
+    """As `inline`, for a function whose loops do gain from unrolling."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.linalg import cho_factor, cho_solve
 
 PENALTIES = 10.0 ** np.arange(-4, 1.6, 0.25)  # relative to the kernel's mean eigenvalue
 _LIKELIHOOD_SHARE = 0.25
@@ -20,7 +20,7 @@ def ridge_path(
 ) -> RidgePath:
     """Features and targets were centred, then multiplied by `roots`, the square roots of weights that sum to 1."""
     n_rows, outputs = targets.shape
-    eigenvalues, basis = eigh(gram, driver="evd", check_finite=False)
+    eigenvalues, basis = np.linalg.eigh(gram)  # SciPy's holds the GIL
     eigenvalues = eigenvalues.clip(0)
     penalties = PENALTIES[:, None] * (eigenvalues.mean() or 1.0)
     inverse = 1 / (eigenvalues + penalties)

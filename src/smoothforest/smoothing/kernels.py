@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.compiled import inline
+from smoothforest.compiled import unrolled
 from smoothforest.lanes import fill, magnitude, smaller, where
 
 KERNELS = ("gaussian", "hypsec")
@@ -34,7 +34,7 @@ _DECAY = _polynomial(lambda x: math.exp(-x), _HYPSEC_REACH, 5, power=32)
 _ARCTAN = _polynomial(lambda square: 2 / math.pi * (math.atan(square**0.5) / square**0.5 if square else 1), 1, 9)
 
 
-@inline
+@unrolled
 def _horner(coefficients: tuple[float, ...], x: Any) -> Any:
     value = fill(x, coefficients[0])
     for index in range(1, len(coefficients)):
@@ -42,7 +42,7 @@ def _horner(coefficients: tuple[float, ...], x: Any) -> Any:
     return value
 
 
-@inline
+@unrolled
 def distribution(z: Any, is_gaussian: bool, with_density: bool) -> tuple[Any, Any]:
     """The cumulative probability at `z` and, if wanted, the density. Both are 0 at NaN."""
     reach = _GAUSSIAN_REACH if is_gaussian else _HYPSEC_REACH

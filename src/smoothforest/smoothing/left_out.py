@@ -30,7 +30,7 @@ class LeftOutScores:
         self.row_of = plan.rows[self.is_pair] if per_pair else np.arange(len(X))
         self.per_pair = per_pair
         self.tasks = spans(trees.n_trees, len(trees.jump) * plan.counts.mean() / trees.n_trees / 4, _TASKS)
-        self.tapes = [new_tape(trees, np.float32) for _ in self.tasks]
+        self.tapes = [new_tape(trees, np.float32) for _ in self.tasks[:threads]]  # those not in use
 
     def __call__(
         self, bandwidths: np.ndarray, with_slopes: bool = False, directions: np.ndarray = NO_DIRECTIONS
@@ -51,7 +51,9 @@ class LeftOutScores:
         def sweep_some(task: int) -> None:
             out = Results(values[task % copies], slopes[task % copies], directions, True, *NO_MASSES)
             span = self.tasks[task].start, self.tasks[task].stop
-            sweep(trees, self.layout, smoothing, self.X, self.plan, span, self.tapes[task], out)
+            tape = self.tapes.pop()
+            sweep(trees, self.layout, smoothing, self.X, self.plan, span, tape, out)
+            self.tapes.append(tape)
 
         run_tasks(sweep_some, range(len(self.tasks)), self.threads)
         divisor = 1 if self.per_pair else self.trees_per_row[:, None]

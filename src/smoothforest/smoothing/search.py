@@ -14,6 +14,7 @@ from smoothforest.smoothing.losses import Evaluation, Loss
 
 _COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
 _NARROWEST = 1e-5
+_CLEARLY_WORSE = 2.0  # in log likelihood
 _LONGEST_STEP = 1.2
 # The prior's precision and the most steps. The paper's objective has no prior, and gains from trees that differ.
 _ENSEMBLE_EFFORT, _TREE_EFFORT = (1.0, 8), (0.1, 12)
@@ -57,9 +58,13 @@ class _Search:
     def run(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         problem, trees = self.problem, self.left_out.trees
         offsets = np.zeros((trees.n_trees if problem.per_tree else 1, 1 + trees.n_columns * problem.per_feature))
-        commons = sorted({min(common, problem.widest) for common in _COMMON_VALUES})
-        starts = [self.point(np.log(common), offsets, False, None) for common in commons]
-        best = min(starts, key=lambda point: point.value)
+        narrowest, *wider = np.log(sorted({min(common, problem.widest) for common in _COMMON_VALUES}))
+        best = self.point(narrowest, offsets, False, None)
+        for common in wider:
+            trial = self.point(common, offsets, False, None)
+            if trial.value > best.value + _CLEARLY_WORSE:  # wider still would cost the most, and be worse again
+                break
+            best = min(best, trial, key=lambda point: point.value)
         common = np.log(best.bandwidths[0, 0])
         system, damping = self.linearise(best), 0.3
         for _ in range(self.n_steps):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import inline
+from smoothforest.compiled import inline, unrolled
 from smoothforest.lanes import count_bits, fill, highest, larger, load, lowest, smaller, store, where
 
 WIDTH = 8
@@ -101,7 +101,7 @@ def sum_left_of(cuts: np.ndarray, work: Workspace, n_rows: int, n_lines: int, su
             store(sums, place, load(sums, place, WIDTH) + own)
 
 
-@inline
+@unrolled
 def close_up_ranks(bins: Bins, n_rows: int, n_ranks: int) -> int:
     """Number the ranks that occur from 0, by counting marks in a bitset. Returns how many occur."""
     rank, of_row, _, marks, marked_words, marks_before = bins
@@ -134,7 +134,7 @@ def close_up_ranks(bins: Bins, n_rows: int, n_ranks: int) -> int:
     return seen
 
 
-@inline
+@unrolled
 def sum_by_bin(
     bin_of_row: np.ndarray, work: Workspace, n_rows: int, n_lines: int, histogram: np.ndarray, n_bins: int
 ) -> None:

@@ -197,7 +197,11 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
                     total, n_lines = tally_classes(rows, weight, task.labels, work, line_of_class, out.value[node])
                 else:
                     total, n_lines = centre_targets(rows, weight, task.targets, work.terms, out.value[node])
-                if n_lines > TARGET and depth < rules.max_depth and len(rows) >= max(rules.min_split, 2 * rules.min_leaf):
+                if (
+                    n_lines > TARGET
+                    and depth < rules.max_depth
+                    and len(rows) >= max(rules.min_split, 2 * rules.min_leaf)
+                ):
                     here = Node(len(rows), total, n_lines, rules.min_leaf, rules.min_leaf_share * bag_weight)
                     column, cut, blank_left = find_split(rows, here, columns, rules, state, work, bins)
             if column < 0:
@@ -212,7 +216,9 @@ def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Wor
             # Fetched first: among the stores of the partition, each fetch would wait for the one before.
             for index in range(len(rows)):
                 work.gain[index] = value_in(columns.X, rows[index], np.uint32(column), columns.level_starts, positions)
-            n_left, left_weight, above, saw_blank = _partition(rows, work.gain, cut, blank_left, work.terms[WEIGHT], spare)
+            n_left, left_weight, above, saw_blank = _partition(
+                rows, work.gain, cut, blank_left, work.terms[WEIGHT], spare
+            )
             middle = first + n_left
 
             out.jump[node], out.feature[node] = n_nodes - node, column

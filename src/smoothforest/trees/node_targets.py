@@ -33,7 +33,12 @@ def centre_targets(
 
 @inline
 def tally_classes(
-    rows: np.ndarray, weight: np.ndarray, labels: np.ndarray, work: Workspace, line_of_class: np.ndarray, mean: np.ndarray
+    rows: np.ndarray,
+    weight: np.ndarray,
+    labels: np.ndarray,
+    work: Workspace,
+    line_of_class: np.ndarray,
+    mean: np.ndarray,
 ) -> tuple[float, int]:
     """For more than two classes. Only those in the node get a line."""
     total, n_lines = 0.0, TARGET

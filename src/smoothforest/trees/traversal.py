@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smoothforest.compiled import inline, kernel
+from smoothforest.compiled import kernel, unrolled
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.splitting import value_in
@@ -49,7 +49,7 @@ def _run(
     run_tasks(traverse, spans(len(X), 15 * trees.n_trees, threads), threads)
 
 
-@inline
+@unrolled
 def _descend(trees: Trees, X: np.ndarray, is_plain: bool, pairs: np.ndarray, n_moving: int) -> None:
     """Step every pair down a few levels without branches, then drop those that have arrived, until none is left."""
     _, jump, feature, threshold, blank_left, _, level_starts, positions = trees
