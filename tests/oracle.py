@@ -133,6 +133,6 @@ def optimal_trees(values, bags, targets, weights, is_classifier, n_candidates, h
             rows = bags[tree] == 0 if holdout is None else holdout
             if loss(ensemble([*kept, tree]), rows) < loss(ensemble(kept), rows) - 1e-12:
                 kept.append(tree)
-        if len(kept) >= 10:
+        if len(kept) >= 10 or holdout is not None:
             break
     return ranking, kept

@@ -116,7 +116,4 @@ def simulation_table(settings: dict[tuple[int, float], Comparison]) -> str:
     cells = [[label, *map("{:.3f}".format, row)] for label, row in rows]
     trees = np.mean([list(each.means("trees").values()) for each in settings.values()], axis=0)
     cells.append(["mean trees", "", *("" if np.isnan(count) else f"{count:.0f}" for count in trees)])
-    is_stalled = np.vstack([each.values("trees") for each in settings.values()]) <= 5
-    stalls = zip(header[2:], is_stalled.mean(axis=0), strict=True)
-    cells.append(["5 trees or fewer", "", *(f"{share:.0%}" if name in ASSESSMENTS else "" for name, share in stalls)])
     return markdown("Error in the simulation", header, cells)

@@ -46,7 +46,8 @@ def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarra
     """Choose among the best `n_candidates` trees, judging each on its left-out rows or on the `holdout` mask.
 
     A kept tree votes only on rows that it never saw. A row without such a tree gets the mean target. On noisy
-    data that beats any lone tree, and selection stalls at a handful. It then starts again from the best few.
+    data that beats any lone tree, and selection stalls at a handful. It then starts again from the best few. On a
+    holdout every tree votes on every row, so that cannot happen.
     """
     is_classifier, everywhere = sample.labels is not None, np.ones(len(sample), bool)
     unit = 1.0 if is_classifier else centre_and_spread(sample.targets)[1][0]
@@ -64,7 +65,7 @@ def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarra
     ranking = np.lexsort((squared.round(_DIGITS), (wrong if is_classifier else squared).round(_DIGITS)))
 
     steps, accepted = np.empty((n_candidates, 2)), np.zeros(n_candidates, bool)
-    for head_start in 1, min(FEWEST_TREES, n_candidates):
+    for head_start in (1, min(FEWEST_TREES, n_candidates)) if holdout is None else (1,):
         accepted[:] = np.arange(n_candidates) < head_start
         votes = np.tile(sample.mean, (len(sample), 1)), np.zeros(len(sample))
         _add_greedily(values, leaves, bags, ranking, rows, 1 / unit, *votes, steps, accepted)
