@@ -126,6 +126,10 @@ def smoothing(model: Model, sample: Sample, indices: list[int]) -> list[tuple[st
     if bandwidths is None:
         return []
     sets = smoothed_sets(bandwidths)
+    if model.ensemble.curves is not None and sample.is_numeric.any():
+        # Most of AutoForest's trees have one fixed width for all columns, which says nothing about any of them.
+        is_fitted = np.ptp(bandwidths.sets[:, sample.is_numeric], axis=1)[sets] > 0
+        sets = sets[is_fitted] if is_fitted.any() else sets
     spreads = centre_and_spread(model.ensemble.warp(sample.X)[0][:, indices])[1]
     return [
         (name_of(model.schema, index), float(np.median(np.abs(bandwidths.sets[sets, index])) / spread))
