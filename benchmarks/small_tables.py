@@ -13,7 +13,7 @@ SIZES, REPEATS, TEST_ROWS = (50, 150, 400), 3, 500
 def over_splits(folder: Path, task: str, measure, jobs: int) -> pd.DataFrame:
     """`measure(X, y, new_X, new_y)` yields dicts, and each comes back as a row that also names its split.
 
-    Every third table is in the part "check". No choice in the library was made on those.
+    Every third table is in the part "check". AutoForest's recipe for these sizes was chosen without those.
     """
 
     def of_table(index, path):
