@@ -42,7 +42,7 @@ def compress(
     if not isinstance(max_trees, str):
         return model if max_trees >= model.trees.n_trees else _Imitation(model, X, rng, threads).with_trees(max_trees)
     imitation = _Imitation(model, X, rng, threads)
-    check = jitter(X, rng.integers(len(X), size=_CHECK_ROWS), imitation.is_numeric, rng)
+    check = jitter(X, rng.integers(len(X), size=_CHECK_ROWS), model.trees.is_numeric, rng)
     expected = model.predict(check, threads)
     for count in (count for count in _AUTO_COUNTS if count < model.trees.n_trees):
         smaller = imitation.with_trees(count)
@@ -54,9 +54,9 @@ def compress(
 class _Imitation:
     def __init__(self, model: Ensemble, X: np.ndarray, rng: np.random.Generator, threads: int) -> None:
         trees = model.trees
-        self.model, self.threads, self.is_numeric = model, threads, np.diff(trees.level_starts) == 0
+        self.model, self.threads = model, threads
         n_rows = int(np.clip(_MOST_CELLS // max(trees.n_trees * trees.n_outputs, trees.n_columns), 200, _ROWS))
-        rows = jitter(X, np.resize(rng.permutation(len(X)), n_rows), self.is_numeric, rng)
+        rows = jitter(X, np.resize(rng.permutation(len(X)), n_rows), trees.is_numeric, rng)
         self.warped, rest = model.warp(rows)
         scores = model.scores(rows, threads)
         self.origin, spread = centre_and_spread(scores - rest)

@@ -38,7 +38,7 @@ def _member(
     most_leaves = _MOST_LEAVES / max(1, sample.targets.shape[1] / 8)  # a leaf holds a number per class
     forest = grow(sample, replace(growth, min_split=max(2, round(2 * len(sample) / most_leaves))), rng, threads)
     is_regression = sample.labels is None
-    smoothed = smooth(sample, forest, "identity" if is_regression else "shares", settings, rng, threads, assessed)
+    smoothed = smooth(sample, forest, sample.plain_link, settings, rng, threads, assessed)
     slope, intercept = (smoothed.slope, smoothed.intercept) if is_regression else (1.0, 0 * smoothed.intercept)
     scores = np.tile(sample.mean, (len(sample), 1))
     scores[smoothed.rows] = intercept + slope * smoothed.left_out_mean

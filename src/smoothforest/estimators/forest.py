@@ -16,10 +16,6 @@ from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
 
-def plain_link(sample: Sample) -> str:
-    return "identity" if sample.labels is None else "shares"
-
-
 class _Forest(Estimator):
     def __init__(
         self,
@@ -68,7 +64,7 @@ class _Forest(Estimator):
             min_leaf_share=float(self.min_weight_fraction_leaf),
         )
         trees, bags = grow(sample, growth, rng, self._threads)
-        return Fit(Ensemble.mean_of(trees, plain_link(sample)), bags)
+        return Fit(Ensemble.mean_of(trees, sample.plain_link), bags)
 
     def _describe_fit(self, training: Training, fit: Fit) -> dict[str, Any]:
         if not self.oob_score:

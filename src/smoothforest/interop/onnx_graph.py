@@ -70,7 +70,7 @@ def _metadata(model: Model) -> dict[str, Any]:
 def _cells_per_row(ensemble: Ensemble, outline: Outline) -> int:
     """About the size of the largest tensor."""
     trees = ensemble.trees
-    n_inputs = trees.n_columns + trees.n_trees * int(np.count_nonzero(np.diff(trees.level_starts)))
+    n_inputs = trees.n_columns + trees.n_trees * int(np.count_nonzero(~trees.is_numeric))
     if ensemble.bandwidths is None:
         return max(n_inputs, trees.n_trees * trees.n_outputs)
     return max(n_inputs, CHUNK, int(np.diff(outline.split_starts).max()))

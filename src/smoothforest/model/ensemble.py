@@ -73,7 +73,7 @@ class Ensemble:
         scores, slopes = self._smoothed.evaluate(X if curved is None else curved.warped, threads, with_gradient=True)
         if curved is not None:
             scores, slopes = scores + curved.additive, slopes * curved.slopes[:, :1] + curved.slopes[:, 1:]
-        slopes[:, :, np.diff(self.trees.level_starts) > 0] = 0
+        slopes[:, :, ~self.trees.is_numeric] = 0
         if self.link == "identity":
             return slopes[:, 0]
         scores += self.intercept

@@ -29,8 +29,7 @@ def standardise(trees: Trees, X: np.ndarray) -> tuple[Trees, np.ndarray, np.ndar
     ranks = (~np.isnan(ascending)).sum(axis=1, keepdims=True) * np.array([1, 2, 3]) // 4
     lower, median, upper = np.nan_to_num(np.take_along_axis(ascending, ranks, axis=1)).T
     spread = np.minimum(centre_and_spread(X)[1], np.where(upper > lower, 3 * (upper - lower), np.inf))
-    is_numeric = np.diff(trees.level_starts) == 0
-    centre, spread = np.where(is_numeric, median, 0), np.where(is_numeric, spread, 1)
+    centre, spread = np.where(trees.is_numeric, median, 0), np.where(trees.is_numeric, spread, 1)
     with np.errstate(over="ignore"):
         threshold = (trees.threshold - centre[trees.feature]) / spread[trees.feature]
         X = ((X - centre) / spread).clip(-_FLOAT32_REACH, _FLOAT32_REACH)

@@ -47,7 +47,7 @@ def report(
     elif validation.sample is not sample:
         raise ValueError("validation is of another fit. Pass the result of validate on this estimator, or None.")
 
-    importances = memory.importances if np.ptp(sample.targets, axis=0).any() else None
+    importances = None if sample.is_constant else memory.importances
     ranking = [] if importances is None else report_columns.ranking(model.schema, importances)
     notable = [each["index"] for each in ranking if not each["is_slight"]]
     leading = [each["index"] for each in ranking] or list(range(sample.n_columns))[: report_columns.MOST_RANKED]

@@ -144,7 +144,7 @@ def _obstacle(memory: Memory, sample: Sample) -> str | None:
         return "the forest was fitted on these same rows beforehand. Score the model on new rows"
     if sample.n_units < 2:
         return "that takes at least two independent rows or groups"
-    return None if np.ptp(sample.targets, axis=0).any() else "the target has a single value"
+    return "the target has a single value" if sample.is_constant else None
 
 
 def _baseline(training: Sample) -> np.ndarray:

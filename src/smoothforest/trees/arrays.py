@@ -38,6 +38,11 @@ class Trees(NamedTuple):
         return len(self.level_starts) - 1
 
     @property
+    def is_numeric(self) -> np.ndarray:
+        """By column."""
+        return np.diff(self.level_starts) == 0
+
+    @property
     def is_leaf(self) -> np.ndarray:
         return self.jump == 0
 

@@ -42,6 +42,11 @@ class Sample:
         of_units = np.bincount(self.units, self.weights)
         return self.weights * (of_units.sum() / (of_units @ of_units))
 
+    @property
+    def plain_link(self) -> str:
+        """The link of a mean of trees grown on these targets."""
+        return "identity" if self.labels is None else "shares"
+
     @cached_property
     def is_constant(self) -> bool:
         return bool((self.targets == self.targets[0]).all())
