@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from smoothforest.comparing.comparison import compare as compare
     from smoothforest.estimators.auto import AutoForestClassifier as AutoForestClassifier
     from smoothforest.estimators.auto import AutoForestRegressor as AutoForestRegressor
     from smoothforest.estimators.compress import compress as compress
@@ -16,10 +17,9 @@ if TYPE_CHECKING:
     from smoothforest.estimators.smoothed import SmoothedForestRegressor as SmoothedForestRegressor
     from smoothforest.interop.c_source import to_c as to_c
     from smoothforest.interop.onnx_graph import to_onnx as to_onnx
-    from smoothforest.study.comparison import compare as compare
-    from smoothforest.study.report import report as report
+    from smoothforest.reporting.page import report as report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that the command line starts without scikit-learn or Numba.
 _HOMES = {
@@ -31,10 +31,10 @@ _HOMES = {
     "OptimalTreesRegressor": "estimators.optimal_trees",
     "SmoothedForestClassifier": "estimators.smoothed",
     "SmoothedForestRegressor": "estimators.smoothed",
-    "compare": "study.comparison",
+    "compare": "comparing.comparison",
     "compress": "estimators.compress",
     "load": "estimators.loading",
-    "report": "study.report",
+    "report": "reporting.page",
     "to_c": "interop.c_source",
     "to_onnx": "interop.onnx_graph",
 }

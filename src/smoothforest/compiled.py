@@ -42,7 +42,7 @@ class _CompactCompiler(CompilerBase):
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
     try:
         return njit(function, nogil=True, cache=True, pipeline_class=_CompactCompiler, **_OPTIONS)

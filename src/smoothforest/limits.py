@@ -12,3 +12,8 @@ MAX_MODEL_FILE_BYTES = 4 * 2**30
 def check_limit(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise ValueError(f"Too many {what}: {count:,}, and the limit is {limit:,}.")
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -67,3 +68,11 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task], threads: in
         if not helper.cancel():
             helper.result()
     return results
+
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """BLAS threads would spin on the cores that the kernels need, and make results depend on their number."""
+    return _thread_pools().limit(limits=1, user_api="blas")

@@ -12,8 +12,8 @@ import pytest
 from cli_support import NAMES, as_text, fit, run, sample_rows, write
 
 import smoothforest as sf
-from smoothforest.cli.tables.writing import as_csv
 from smoothforest.model.file import load_model, save_model
+from smoothforest.tables.writing import as_csv
 
 ROWS = sample_rows()
 LABELLED = [[*row[:-1], "low" if row[-1] < 18 else "=1+1" if row[-1] < 28 else "[bold]\x1b[31m"] for row in ROWS]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from cli_support import as_text, write
 
-from smoothforest.cli.tables.for_fitting import read_for_fitting
-from smoothforest.cli.tables.for_predicting import model_inputs
-from smoothforest.cli.tables.layout import open_sheet
-from smoothforest.cli.tables.options import FileOptions, Roles
 from smoothforest.columns.inference import infer_schema
+from smoothforest.tables.for_fitting import read_for_fitting
+from smoothforest.tables.for_predicting import model_inputs
+from smoothforest.tables.layout import open_sheet
+from smoothforest.tables.options import FileOptions, Roles
 
 pytestmark = pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
 MEASURES = [f"{0.37 * index:.2f}" for index in range(1, 30)]

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 from cli_support import NAMES, as_text, sample_rows, write
 
-from smoothforest.cli.tables import grid
-from smoothforest.cli.tables.for_fitting import read_for_fitting
-from smoothforest.cli.tables.options import FileOptions, Roles
+from smoothforest.tables import grid
+from smoothforest.tables.for_fitting import read_for_fitting
+from smoothforest.tables.options import FileOptions, Roles
 
 ROWS = sample_rows()
 CLEAN = as_text([NAMES, *ROWS])

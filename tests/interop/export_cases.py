@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 import smoothforest as sf
 from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import DataWarning
-from smoothforest.smoothing.curves import Curves
+from smoothforest.curves.splines import Curves
 from smoothforest.trees.arrays import starts_of
 
 CLASS_NAMES = np.array(["ash", "birch", "cedar"])

@@ -9,8 +9,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import partial_dependence
 
 import smoothforest as sf
-from smoothforest.study.effects import effect_of
-from smoothforest.study.report_columns import number_text
+from smoothforest.reporting.columns import number_text
+from smoothforest.reporting.effects import effect_of
 from smoothforest.study.validation import validate
 
 pytestmark = [

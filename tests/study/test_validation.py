@@ -7,8 +7,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
 import smoothforest as sf
+from smoothforest.study.scores import Score, scores_of
 from smoothforest.study.validation import BASELINE, FOREST, MODEL, validate
-from smoothforest.study.validation_scores import Score, scores_of
 
 
 def linear(n_rows=200, seed=0):

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from smoothforest.blending.additive import AdditiveBasis
-from smoothforest.blending.ridge import ridge
+from smoothforest.curves.additive import AdditiveBasis
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.numerics.losses import softmax
+from smoothforest.numerics.ridge import ridge
+from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.left_out import LeftOutScores
-from smoothforest.smoothing.losses import softmax
-from smoothforest.smoothing.scales import centre_and_spread, standardise
+from smoothforest.smoothing.standard import standardise
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
 from smoothforest.trees.sample import some_rows
 from smoothforest.trees.traversal import find_leaves

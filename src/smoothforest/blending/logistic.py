@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from smoothforest.blending.additive import AdditiveBasis
 from smoothforest.blending.member import Member
-from smoothforest.smoothing.losses import softmax
+from smoothforest.curves.additive import AdditiveBasis
+from smoothforest.numerics.losses import softmax
 from smoothforest.trees.sample import Sample
 
 _PENALTIES = np.array([0.1, 1.0, 10.0, 100.0])

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.blending.additive import AdditiveBasis
 from smoothforest.blending.forests import best_forest, random_forest, relevance_of
 from smoothforest.blending.logistic import logistic
 from smoothforest.blending.member import Member
 from smoothforest.blending.refitted import refitted_trees
-from smoothforest.blending.warp import fit_warp
 from smoothforest.blending.weighing import MEMBERS, weigh
+from smoothforest.curves.additive import AdditiveBasis
+from smoothforest.curves.splines import apply_curves
+from smoothforest.curves.warp import fit_warp
 from smoothforest.model.ensemble import Ensemble, apply_link
-from smoothforest.smoothing.curves import apply_curves
+from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.fitting import search_rows
-from smoothforest.smoothing.scales import centre_and_spread
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.arrays import join
 from smoothforest.trees.sample import Sample

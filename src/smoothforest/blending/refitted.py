@@ -7,9 +7,9 @@ kernel is the chance that two blurred rows share a leaf.
 
 import numpy as np
 
-from smoothforest.blending.additive import AdditiveBasis
 from smoothforest.blending.member import Member
-from smoothforest.blending.ridge import RidgePath, ridge_path
+from smoothforest.curves.additive import AdditiveBasis
+from smoothforest.numerics.ridge import RidgePath, ridge_path
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
 from smoothforest.threads import run_tasks
 from smoothforest.trees.growing import Growth, grow

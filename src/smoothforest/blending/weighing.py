@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.smoothing.calibration import Prior, base_scores, calibrate
-from smoothforest.smoothing.losses import Loss
+from smoothforest.numerics.calibration import Prior, base_scores, calibrate
+from smoothforest.numerics.losses import Loss
 from smoothforest.trees.sample import Sample
 
 

@@ -1,1 +1,1 @@
-"""Commands, and the reading and writing of table files."""
+"""The commands."""

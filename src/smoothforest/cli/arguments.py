@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar
 
 from smoothforest import __version__
 from smoothforest.cli.methods import METHODS
-from smoothforest.cli.tables.options import DATE_ORDERS, DECIMAL_MARKS, TASKS, FileOptions, Roles
+from smoothforest.tables.options import DATE_ORDERS, DECIMAL_MARKS, TASKS, FileOptions, Roles
 
 DEFAULT_CONFIDENCE = 0.9
 _TABLE = "a CSV, TSV, Excel or Parquet file, or - for standard input"

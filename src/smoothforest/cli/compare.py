@@ -13,11 +13,11 @@ from smoothforest.cli.arguments import gathered
 from smoothforest.cli.describing import counted
 from smoothforest.cli.methods import METHODS, check_max_trees, estimator_for
 from smoothforest.cli.outputs import check_outputs, delimiter_for
-from smoothforest.cli.tables.for_fitting import TrainingTable, read_for_fitting
-from smoothforest.cli.tables.layout import source_name
-from smoothforest.cli.tables.options import FileOptions, Roles
-from smoothforest.cli.tables.writing import as_csv
 from smoothforest.cli.terminal import say, warnings_as_notes
+from smoothforest.tables.for_fitting import TrainingTable, read_for_fitting
+from smoothforest.tables.layout import source_name
+from smoothforest.tables.options import FileOptions, Roles
+from smoothforest.tables.writing import as_csv
 
 _PICTURES = (".png", ".svg", ".pdf")
 

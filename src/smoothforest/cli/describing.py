@@ -3,9 +3,9 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from smoothforest.cli.tables.spelling import Format
-from smoothforest.cli.tables.text import listed
 from smoothforest.columns.schema import Column, Schema
+from smoothforest.tables.spelling import Format
+from smoothforest.tables.text import listed
 
 
 def counted(count: int, noun: str) -> str:

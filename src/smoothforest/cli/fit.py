@@ -12,13 +12,13 @@ from smoothforest.cli.describing import column_rows, counted, format_words
 from smoothforest.cli.methods import check_max_trees, estimator_for
 from smoothforest.cli.notes import FitNotes
 from smoothforest.cli.outputs import check_outputs
-from smoothforest.cli.tables.for_fitting import Target, TrainingTable, read_for_fitting
-from smoothforest.cli.tables.layout import source_name
-from smoothforest.cli.tables.options import FileOptions, Roles
-from smoothforest.cli.tables.text import listed
 from smoothforest.cli.terminal import note, progress, say, say_table, warnings_as_notes
 from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.schema import DataWarning
+from smoothforest.tables.for_fitting import Target, TrainingTable, read_for_fitting
+from smoothforest.tables.layout import source_name
+from smoothforest.tables.options import FileOptions, Roles
+from smoothforest.tables.text import listed
 
 _MOST_COLUMNS_SHOWN = 40
 
@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> None:
         say(line)
 
     if has_report:
-        from smoothforest.study.report import report
+        from smoothforest.reporting.page import report
 
         notes = [*_sentences(table, Path(source).name), *remarks]
         with progress("Writing the report"):

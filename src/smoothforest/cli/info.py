@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from smoothforest.cli.describing import column_rows, counted
 from smoothforest.cli.notes import FitNotes, typed
-from smoothforest.cli.tables.text import listed
 from smoothforest.cli.terminal import say, say_table
 from smoothforest.model.file import load_model
 from smoothforest.model.model import Model
+from smoothforest.tables.text import listed
 
 
 def run(arguments: Namespace) -> None:

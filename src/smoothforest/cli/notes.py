@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from smoothforest.cli.tables.options import DATE_ORDERS, DECIMAL_MARKS
-from smoothforest.cli.tables.spelling import Format
+from smoothforest.tables.options import DATE_ORDERS, DECIMAL_MARKS
+from smoothforest.tables.spelling import Format
 
 _KEY = "command_line"
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from smoothforest.cli.tables.options import PARQUET_SUFFIXES, STANDARD_INPUT, WORKBOOK_SUFFIXES
+from smoothforest.tables.options import PARQUET_SUFFIXES, STANDARD_INPUT, WORKBOOK_SUFFIXES
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

@@ -10,14 +10,15 @@ from smoothforest.atomic import write_atomically
 from smoothforest.cli.arguments import DEFAULT_CONFIDENCE, gathered
 from smoothforest.cli.notes import FitNotes
 from smoothforest.cli.outputs import check_outputs, delimiter_for
-from smoothforest.cli.tables.for_predicting import model_inputs, needed_names
-from smoothforest.cli.tables.layout import open_sheet
-from smoothforest.cli.tables.options import FileOptions
-from smoothforest.cli.tables.writing import as_csv
-from smoothforest.cli.terminal import note, printable
+from smoothforest.cli.terminal import note
 from smoothforest.columns.table import Table
 from smoothforest.model.file import load_model
 from smoothforest.model.model import Model
+from smoothforest.tables.for_predicting import model_inputs, needed_names
+from smoothforest.tables.layout import open_sheet
+from smoothforest.tables.options import FileOptions
+from smoothforest.tables.writing import as_csv
+from smoothforest.text import printable
 from smoothforest.threads import thread_count
 
 Answers = dict[str, np.ndarray]
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> None:
     if arguments.output is not None:
         write_atomically(arguments.output, content)
     elif sys.stdout.isatty():
-        sys.stdout.write(printable(content.decode()))
+        sys.stdout.write(printable(content.decode(), keep="\t\n"))
     else:
         sys.stdout.buffer.write(content)
 

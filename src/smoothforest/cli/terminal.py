@@ -1,33 +1,23 @@
-"""Text for people. Users' text stays text: nothing here reads markup or passes an escape code on."""
+"""What the commands say: lines, tables, notes and progress."""
 
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from smoothforest.text import aligned, printable
+
 _WIDEST_CELL = 40
 
 
-def printable(text: str) -> str:
-    """With control characters spelt out, except for tabs and line ends."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
 def say(line: str = "", file: TextIO | None = None) -> None:
-    print(printable(line).replace("\n", "\\n"), file=file, flush=True)
+    print(printable(line), file=file, flush=True)
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
-    from rich.cells import cell_len
-
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        say(f"  {'  '.join(padded)}".rstrip())
+    for line in aligned(rows, widest=_WIDEST_CELL):
+        say(f"  {line}")
 
 
 def note(message: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smoothforest.model.conformal import fit_uncertainty
+from smoothforest.assessment.conformal import fit_uncertainty
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.uncertainty import Uncertainty
 from smoothforest.trees.sample import Sample, some_rows

@@ -3,7 +3,6 @@
 import os
 import sys
 from dataclasses import replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,24 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
-from threadpoolctl import ThreadpoolController
 
+from smoothforest.assessment.conformal import fit_uncertainty
 from smoothforest.columns.frames import Data, as_data, names_of
 from smoothforest.estimators.assessment import Fit, Importances, Memory, cross_predict
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.estimators.training import Training, prepare
-from smoothforest.model.conformal import fit_uncertainty
 from smoothforest.model.file import save_model
 from smoothforest.model.model import Model
-from smoothforest.threads import thread_count
+from smoothforest.threads import one_blas_thread, thread_count
 from smoothforest.trees.sample import Sample
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def one_blas_thread() -> Any:
-    """BLAS threads would spin on the cores that the kernels need, and make results depend on their number."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 class Estimator(BaseEstimator):

@@ -8,11 +8,12 @@ import numpy as np
 
 from smoothforest.blending import compression
 from smoothforest.columns.frames import as_data
-from smoothforest.estimators.base import Estimator, one_blas_thread
+from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import imported_model
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.model.model import Model
+from smoothforest.threads import one_blas_thread
 
 
 def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state: Any = 0) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import smoothforest
 from smoothforest.estimators.base import Classifier, Estimator
+from smoothforest.limits import require
 from smoothforest.model.file import load_model
-from smoothforest.model.packing import require
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -10,9 +10,9 @@ import numpy as np
 from jinja2 import StrictUndefined, Template
 
 from smoothforest import __version__
+from smoothforest.curves.splines import FAR
 from smoothforest.interop.exported import Outline, model_of, outline_of
 from smoothforest.model.ensemble import LEAST_SHARE, Ensemble
-from smoothforest.smoothing.curves import FAR
 from smoothforest.smoothing.layout import lay_out
 
 _LONGEST_LITERAL = 4095  # in bytes: what C99 promises

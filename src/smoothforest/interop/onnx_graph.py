@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from smoothforest import __version__
+from smoothforest.curves.splines import FAR, Curves
 from smoothforest.interop.exported import Outline, model_of, outline_of
 from smoothforest.interop.onnx_builder import Builder, Value
 from smoothforest.interop.onnx_trees import CHUNK, plain_sum, smoothed_sum
 from smoothforest.model.ensemble import LEAST_SHARE, Ensemble
 from smoothforest.model.model import Model
-from smoothforest.smoothing.curves import FAR, Curves
 
 if TYPE_CHECKING:
     from onnx import ModelProto

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smoothforest.smoothing.curves import Curves, apply_curves
-from smoothforest.smoothing.losses import softmax, softmax_slopes
+from smoothforest.curves.splines import Curves, apply_curves
+from smoothforest.numerics.losses import softmax, softmax_slopes
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.traversal import sum_of_trees

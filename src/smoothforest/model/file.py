@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import math
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +11,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from smoothforest.atomic import write_atomically
-from smoothforest.columns.schema import KINDS, Column, Schema
-from smoothforest.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_MODEL_FILE_BYTES, check_limit
+from smoothforest.columns.schema import Schema
+from smoothforest.columns.stored import schema_from, schema_header
+from smoothforest.limits import MAX_CLASSES, MAX_MODEL_FILE_BYTES, check_limit, require
 from smoothforest.model.model import Model
-from smoothforest.model.packing import Arrays, checked, pack, require, unpack
+from smoothforest.model.packing import Arrays, checked, pack, unpack
 from smoothforest.model.uncertainty import Uncertainty
 
 FORMAT_VERSION = 1
@@ -28,8 +27,7 @@ def model_bytes(model: Model) -> bytes:
     arrays, ensemble = pack(model.ensemble)
     classes, uncertainty = model.classes, model.uncertainty
     header = {
-        "names": model.schema.names,
-        "columns": [asdict(column) for column in model.schema.columns],
+        **schema_header(model.schema),
         "classes": None if classes is None else classes.tolist(),
         "class_type": None if classes is None else "U" if classes.dtype.kind == "U" else classes.dtype.name,
         "ensemble": ensemble,
@@ -97,7 +95,7 @@ def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
 
 
 def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
-    schema, classes = _schema_from(header["names"], header["columns"]), None
+    schema, classes = schema_from(header), None
     if header["classes"] is not None:
         classes = _classes_from(header["classes"], np.dtype(header["class_type"]))
     outputs = 1 if classes is None or len(classes) == 2 else len(classes)
@@ -106,26 +104,6 @@ def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
     require(isinstance(header["notes"], dict), "its notes are not a mapping")
     uncertainty = _uncertainty_from(arrays, header, schema) if header["has_uncertainty"] else None
     return Model(schema, ensemble, classes, uncertainty, header["notes"])
-
-
-def _is_texts(values: Any) -> bool:
-    return isinstance(values, list) and all(isinstance(value, str) for value in values)
-
-
-def _schema_from(names: Any, described: Any) -> Schema:
-    require(0 < len(described) <= MAX_COLUMNS, "its number of columns is impossible")
-    require(
-        names is None or (_is_texts(names) and len(set(names)) == len(names) == len(described)), "its names are wrong"
-    )
-    columns = []
-    for each in described:
-        kind, levels, low, high = each["kind"], each["levels"], float(each["low"]), float(each["high"])
-        require(kind in KINDS and math.isfinite(low) and math.isfinite(high), "a column's kind or range is wrong")
-        require(_is_texts(levels) and bool(levels) == (kind == "category"), "a column's levels are wrong")
-        columns.append(Column(kind, bool(each["has_blanks"]), low, high, tuple(levels)))
-    schema = Schema(None if names is None else tuple(names), tuple(columns))
-    require(schema.level_starts[-1] <= MAX_LEVELS, "it has too many levels")
-    return schema
 
 
 def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:

@@ -4,19 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.limits import MAX_TREES
+from smoothforest.curves.splines import Curves
+from smoothforest.limits import MAX_TREES, require
 from smoothforest.model.ensemble import LINKS, Ensemble
-from smoothforest.smoothing.curves import Curves
 from smoothforest.smoothing.kernels import KERNELS
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.arrays import Trees, from_level_order, level_order, starts_of
 
 Arrays = dict[str, np.ndarray]
-
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
 
 
 def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Keeping a few trees: optimal trees selection and compression."""
+"""Optimal trees selection."""

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import kernel
-from smoothforest.smoothing.scales import centre_and_spread
+from smoothforest.compiled import compiled
+from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.growing import Forest
 from smoothforest.trees.sample import Sample
@@ -76,7 +76,7 @@ def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarra
         return Selection(ranking, wrong if is_classifier else squared * unit**2, accepted, before, after, head_start)
 
 
-@kernel
+@compiled
 def _assess(
     values: np.ndarray, leaves: np.ndarray, bags: np.ndarray, rows: _Rows, scale: float, losses: np.ndarray
 ) -> None:
@@ -96,7 +96,7 @@ def _assess(
         losses[tree, 0], losses[tree, 1] = wrong / total, squared / total
 
 
-@kernel
+@compiled
 def _add_greedily(
     values: np.ndarray,
     leaves: np.ndarray,

@@ -1,1 +1,1 @@
-"""Kernels, the smoothed traversal and its derivatives, the bandwidth search and calibration."""
+"""The smoothed traversal and its derivatives, and the search for bandwidths."""

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.smoothing.calibration import Prior, calibrate
+from smoothforest.numerics.calibration import Prior, calibrate
+from smoothforest.numerics.losses import Loss
+from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.left_out import LeftOutScores
-from smoothforest.smoothing.losses import Loss
-from smoothforest.smoothing.scales import centre_and_spread, standardise
 from smoothforest.smoothing.search import Problem, search
+from smoothforest.smoothing.standard import standardise
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.growing import Forest
 from smoothforest.trees.sample import Sample, some_rows

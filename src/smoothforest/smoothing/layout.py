@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import kernel
+from smoothforest.compiled import compiled
 from smoothforest.trees.arrays import Trees
 
 LAST_PLACE = 254
@@ -30,7 +30,7 @@ def lay_out(trees: Trees) -> Layout:
     return layout
 
 
-@kernel
+@compiled
 def _lay_out(trees: Trees, layout: Layout, low: np.ndarray, high: np.ndarray, parent: np.ndarray) -> None:
     """Walk round each tree, keeping the ends of every column's interval in `low` and `high`."""
     for tree in range(len(trees.starts) - 1):

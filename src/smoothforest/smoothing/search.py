@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.smoothing.calibration import Calibration, Prior, calibrate
+from smoothforest.numerics.calibration import Calibration, Prior, calibrate
+from smoothforest.numerics.losses import Evaluation, Loss
 from smoothforest.smoothing.left_out import LeftOutScores
-from smoothforest.smoothing.losses import Evaluation, Loss
 
 _COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
 _NARROWEST = 1e-5

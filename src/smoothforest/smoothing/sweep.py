@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import inline, kernel
+from smoothforest.compiled import compiled, inline
 from smoothforest.lanes import any_lane, fill, larger, load, smaller, store, where
 from smoothforest.smoothing.kernels import distribution
 from smoothforest.smoothing.layout import Layout
@@ -194,7 +194,7 @@ def _copy_leaf_masses(jump: np.ndarray, numbers: np.ndarray, tape: Tape, n_visit
                     of_leaf[lane] = mass[lane] * (1 - share[lane] if side else share[lane])
 
 
-@kernel
+@compiled
 def sweep(
     trees: Trees, layout: Layout, smoothing: Smoothing, X: np.ndarray, plan: Plan, span: tuple, tape: Tape, out: Results
 ) -> None:

@@ -1,1 +1,1 @@
-"""Comparison, statistics, plots and the report."""
+"""What can be concluded about a model: its scores, warnings and standing among others."""

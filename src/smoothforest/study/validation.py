@@ -11,7 +11,8 @@ from smoothforest.estimators.assessment import N_FOLDS, Fold, Memory, cross_pred
 from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.model.uncertainty import set_scores
-from smoothforest.study.validation_scores import Score, mean_of, scores_of, squared_errors
+from smoothforest.study.scores import Score, mean_of, scores_of, squared_errors
+from smoothforest.text import aligned
 from smoothforest.trees.sample import Sample
 
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95)
@@ -71,11 +72,10 @@ class Validation:
             return [self.obstacle]
         table = [["", *self.scores[MODEL]]]
         table += [[self.describe(method), *map(str, scores.values())] for method, scores in self.scores.items()]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         kind = "intervals" if self.sample.labels is None else "sets"
         return [
             f"Scores on unseen rows ({self.n_folds}-fold cross-validation, ± one standard error):",
-            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+            *(f"  {line}" for line in aligned(table)),
             self.verdict(),
             *(f"90% {kind} held the truth for {c.covered} of rows." for c in self.coverage if c.confidence == 0.9),
         ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import kernel
+from smoothforest.compiled import compiled
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import starts_of
 from smoothforest.trees.random_stream import seeds_for, uniform
@@ -39,7 +39,7 @@ def draw_bags(
     return counts if np.array_equal(sample.units, np.arange(len(sample))) else counts.take(sample.units, axis=1)
 
 
-@kernel
+@compiled
 def _draw(seeds: np.ndarray, draws: int, with_replacement: bool, classes: _Classes, counts: np.ndarray) -> None:
     n_units = counts.shape[1]
     for tree in range(len(seeds)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import inline, kernel
+from smoothforest.compiled import compiled, inline
 from smoothforest.limits import MAX_MODEL_BYTES, MAX_TREES, check_limit
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import BLANKS_ONLY, NODE_FIELDS, Trees, join
@@ -169,7 +169,7 @@ def _threshold_between(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-@kernel
+@compiled
 def _grow(task: _Task, columns: Columns, rules: Rules, scratch: _Rows, work: Workspace, bins: Bins, out: Trees) -> None:
     order, spare, weight, pending, pool, line_of_class = scratch
     n_nodes = 0

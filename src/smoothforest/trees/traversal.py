@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smoothforest.compiled import kernel, unrolled
+from smoothforest.compiled import compiled, unrolled
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.splitting import value_in
@@ -75,7 +75,7 @@ def _descend(trees: Trees, X: np.ndarray, is_plain: bool, pairs: np.ndarray, n_m
         n_moving, levels = int(np.int64(kept)), _LEVELS
 
 
-@kernel
+@compiled
 def _traverse(
     trees: Trees,
     weights: np.ndarray,

@@ -1,0 +1,1 @@
+"""Honest measures from left-out rows: folds, conformal scores and importances."""

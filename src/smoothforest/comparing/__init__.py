@@ -1,0 +1,1 @@
+"""Running estimators on the same repeated splits."""

@@ -1,0 +1,1 @@
+"""A smooth curve for each column: the warp that trees split on, and the additive term."""

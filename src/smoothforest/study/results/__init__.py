@@ -1,0 +1,5 @@
+"""The results of a comparison: records, ranks and their tests."""
+
+from smoothforest.study.results.records import Comparison, Record
+
+__all__ = ["Comparison", "Record"]
