@@ -1,5 +1,6 @@
-"""How functions are compiled. Kernels allocate nothing and release the GIL; callers pass the work space in."""
+"""How functions are compiled. Compiled loops allocate nothing and release the GIL: callers pass work space in."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.extending import register_jitable
+
+from smoothforest.code_cache import CodeCache
 
 
 class _LowerCompactly(Lower):
@@ -27,7 +30,7 @@ class _CompactLowering(NativeLowering):
 
 
 class _CompactCompiler(CompilerBase):
-    """Leaves loops rolled. The kernels have many short ones, whose unrolling would double the time in LLVM."""
+    """Leaves loops rolled. There are many short ones, whose unrolling would double the time in LLVM."""
 
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -44,14 +47,14 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    try:
-        return njit(function, nogil=True, cache=True, pipeline_class=_CompactCompiler, **_OPTIONS)
-    except RuntimeError:  # no folder can hold the cache
-        return njit(function, nogil=True, pipeline_class=_CompactCompiler, **_OPTIONS)
+    loop: Any = njit(function, nogil=True, pipeline_class=_CompactCompiler, **_OPTIONS)
+    with contextlib.suppress(RuntimeError, OSError):  # without a cache, each run compiles in memory
+        loop._cache = CodeCache(function)
+    return loop
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call, into its callers."""
+    """Compile a function that only compiled loops call, into its callers."""
     return register_jitable(forceinline=True, pipeline_class=_CompactCompiler, **_OPTIONS)(function)
 
 
@@ -69,7 +72,9 @@ def _explain_the_wait() -> None:
 
 class _CompileListener(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("smoothforest."):
+        # Every package's functions pass through here, and a generated one belongs to no module.
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("smoothforest."):
             _explain_the_wait()
 
     def on_end(self, ended: event.Event) -> None:
