@@ -9,6 +9,8 @@ import pyarrow as pa
 import pytest
 from made_up import classifier, mixed_frame, regressor, thirds, waves
 
+import smoothforest as sf
+from smoothforest.columns.order import OrderedLabels, as_labels, declared_order
 from smoothforest.columns.schema import DataWarning
 
 
@@ -144,3 +146,83 @@ def test_rows_without_a_target_are_left_out_and_counted(method):
         with pytest.warns(DataWarning, match="4 of 50 rows have no target"):
             model = make(method).fit(X, np.where(np.arange(50) < 4, blank, full))
         np.testing.assert_array_equal(model.predict(X), make(method).fit(X[4:], full[4:]).predict(X))
+
+
+GRADES = ["poor", "fair", "unused", "good", "best"]
+ORDERED = {
+    "pandas": lambda labels: pd.Series(pd.Categorical(labels, GRADES, ordered=True)),
+    "polars": lambda labels: pl.Series(list(labels), dtype=pl.Enum(GRADES)),
+    "arrow": lambda labels: pa.array(pd.Categorical(labels, GRADES, ordered=True)),
+    "pandas around arrow": lambda labels: pd.Series(pd.arrays.ArrowExtensionArray(ORDERED["arrow"](labels))),
+}
+
+
+@pytest.mark.parametrize("kind", ORDERED)
+def test_an_ordered_column_is_its_codes_in_the_order_of_fit_time(kind, tmp_path):
+    codes = np.resize([0, 1, 3, 4], 40)
+    column = ORDERED[kind](np.array(GRADES)[codes])
+    frame = {"polars": pl.DataFrame, "arrow": pa.table}.get(kind, pd.DataFrame)({"grade": column})
+    y = codes + waves(40)[1] / 10
+    regressor("SmoothedForest").fit(frame, y).save(tmp_path / "m.sf")
+    backwards = pd.DataFrame({"grade": pd.Categorical(GRADES, GRADES[::-1], ordered=True)})
+    expected = regressor("SmoothedForest").fit(codes[:, None], y).predict(np.arange(5)[:, None])
+    with warnings.catch_warnings(action="error"):
+        for new in backwards, backwards.astype(str):
+            np.testing.assert_array_equal(sf.load(tmp_path / "m.sf").predict(new), expected)
+    assert regressor("Forest", categorical_features=["grade"]).fit(frame, y).model_.schema.columns[0].kind == "category"
+
+
+def test_a_target_declares_its_order():
+    labels = ["good", None, "poor"]
+    own, bare = OrderedLabels(np.array(labels), tuple(GRADES)), pd.Categorical(labels, GRADES, ordered=True)
+    for y in own, bare, pa.chunked_array([pa.array(bare)] * 2)[:3], *(make(labels) for make in ORDERED.values()):
+        assert declared_order(y) == GRADES
+        assert [label if isinstance(label, str) else None for label in np.asarray(as_labels(y))] == labels
+    for y in labels, pd.Series(labels, dtype="category"), pl.Series(labels, dtype=pl.Categorical), pa.array(labels):
+        assert declared_order(y) is None
+    bins = pd.cut([12, 3], [0, 5, 10, 20])
+    assert declared_order(bins) == ["(0, 5]", "(5, 10]", "(10, 20]"]
+    assert as_labels(bins).tolist() == ["(10, 20]", "(0, 5]"]
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize(
+    "names", [[400.5, 410.5, 420.5], [2020, 2021, 2022], [0, 1, 2], [2, 1, 0], [("a", 1), ("a", 2), ("b", 1)]]
+)
+def test_names_that_are_not_text_are_names_too(names):
+    X, y = waves(40)
+    frame = pd.DataFrame(X, columns=pd.Index(names))
+    model = regressor("Forest").fit(frame, y)
+    np.testing.assert_array_equal(model.predict(frame), model.predict(X))
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("number", [20200301, 43891, 43891.5, "43891", "2020"])
+def test_a_date_column_refuses_numbers(number):
+    frame, y = mixed_frame()
+    with pytest.raises(ValueError, match="'sown' holds dates"):
+        regressor("Forest").fit(frame, y).predict(frame.assign(sown=number))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        ([True, False], ["True", "FALSE"]),
+        (["true", "false"], [True, False]),
+        (["007", "012"], [7, 12]),
+        (np.float32([0.1, 0.7]), [0.1, 0.7]),
+        (pd.to_datetime(["2024-01-31", "2024-02-01"]), ["2024-01-31", "2024-02-01"]),
+    ],
+)
+def test_a_level_is_the_same_in_another_type(fitted, given):
+    model = regressor("Forest", categorical_features=[0]).fit(pd.DataFrame({"x": np.tile(fitted, 10)}), [1, 5] * 10)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"x": given})), [1, 5])
+
+
+def test_a_lazy_frame_is_collected():
+    frame, y = mixed_frame()
+    lazy = pl.from_pandas(frame).lazy()
+    expected = regressor("Forest").fit(frame, y).predict(frame)
+    np.testing.assert_array_equal(regressor("Forest").fit(lazy, y).predict(lazy), expected)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from smoothforest.columns.order import declared_order
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import as_column
+from smoothforest.columns.values import as_column, as_text
 from smoothforest.limits import MAX_COLUMNS, check_limit
 
 Data = np.ndarray | Table
@@ -18,7 +19,9 @@ def as_data(X: Any) -> Data:
     if type(X) is not np.ndarray:
         import narwhals.stable.v2 as nw
 
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
         if isinstance(frame, nw.DataFrame):
             return _from_frame(_checked(frame))
         if hasattr(X, "toarray"):
@@ -49,13 +52,17 @@ def _checked(data: Any) -> Any:
 def _from_frame(frame: Any) -> Table:
     import narwhals.stable.v2 as nw
 
-    names = tuple(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
-    columns, categorical = [], set()
+    names = tuple(map(_name_text, frame.columns))
+    if len(set(names)) < len(names):
+        raise ValueError(f"Two columns of X are both named {max(names, key=names.count)!r}. Rename one of them.")
+    columns, categorical, orders = [], set(), {}
     for index, series in enumerate(frame.iter_columns()):
         dtype = series.dtype
         if isinstance(dtype, nw.Categorical | nw.Enum):
             categorical.add(index)
             values = np.fromiter(series.to_list(), object, len(series))
+            if order := declared_order(series.to_native()):
+                orders[index] = tuple(filter(None, as_text(as_column(np.array(order, object)))))
         elif isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
             values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
         else:
@@ -63,7 +70,13 @@ def _from_frame(frame: Any) -> Table:
         if values.ndim != 1:
             raise TypeError(f"Column {series.name!r} has several values in each cell.")
         columns.append(as_column(values))
-    return Table(names, tuple(columns), frozenset(categorical))
+    is_numbered = list(frame.columns) == list(range(len(names)))
+    return Table(None if is_numbered else names, tuple(columns), frozenset(categorical), orders, is_numbered)
+
+
+def _name_text(name: object) -> str:
+    """Wavelengths, years and the levels of a MultiIndex are names too."""
+    return " ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
 
 
 def take_rows(data: Data, rows: np.ndarray | slice) -> Data:

@@ -24,9 +24,12 @@ def infer_schema(
     for index in range(len(columns)) if isinstance(data, Table) else forced:
         values = column_of(data, index)
         is_declared = isinstance(data, Table) and index in data.categorical
+        if isinstance(data, Table) and index in data.orders and index not in forced:
+            columns[index] = Column("ordinal", levels=data.orders[index])
+            continue
         columns[index] = _column_for(values if rows is None else values[rows], is_declared, index in forced)
     draft = Schema(names, tuple(columns))
-    check_limit(int(draft.level_starts[-1]), MAX_LEVELS, "levels in the categorical columns")
+    check_limit(sum(len(column.levels) for column in columns), MAX_LEVELS, "levels in the categorical columns")
     matrix = draft.encode(data, warn=False)  # all rows, so that an error names the caller's row
     if rows is not None:
         matrix = matrix[rows]

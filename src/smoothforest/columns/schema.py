@@ -1,17 +1,18 @@
 """What each column is, as decided at fit time, and the matrix that follows from it."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
 from smoothforest.columns.frames import Data, column_of, names_of, take_rows
-from smoothforest.columns.values import DATE, as_seconds, as_text, parse_numbers
+from smoothforest.columns.table import Table
+from smoothforest.columns.values import DATE, as_seconds, as_text, level_alias, parse_numbers
 
-KINDS = ("number", "date", "category", "identifier")
+KINDS = ("number", "date", "category", "ordinal", "identifier")
 _BLOCK_CELLS = 2**20
 
 
@@ -21,11 +22,14 @@ class DataWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Column:
-    """In the matrix, a date is seconds since 1970, a category is its level's index, and an identifier is blank."""
+    """In the matrix, a date is seconds since 1970, a level is its index in `levels`, and an identifier is blank.
+
+    A category's levels are sorted. An ordinal's are in their declared order, and trees take its indices as numbers.
+    """
 
     kind: str
     has_blanks: bool = False
-    low: float = 0.0  # the training range of a number or date
+    low: float = 0.0  # the training range, as in the matrix
     high: float = 0.0
     levels: tuple[str, ...] = ()
 
@@ -33,15 +37,34 @@ class Column:
     def codes(self) -> dict[str | None, float]:
         return {None: np.nan} | {level: float(code) for code, level in enumerate(self.levels)}
 
+    @cached_property
+    def _codes_by_alias(self) -> dict[object, float]:
+        aliases = list(map(level_alias, self.levels))
+        counts = Counter(aliases)
+        return {alias: float(code) for code, alias in enumerate(aliases) if counts[alias] == 1}
+
+    def _level_codes(self, texts: list[str | None]) -> np.ndarray:
+        codes = {
+            text: self.codes[text] if text in self.codes else self._codes_by_alias.get(level_alias(text or ""), -1.0)
+            for text in set(texts)
+        }
+        return np.fromiter(map(codes.get, texts), np.float64, len(texts))
+
     def encode(self, values: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:
         """A level never seen is -1."""
         if self.kind == "identifier":
             return np.full(len(values), np.nan)
-        if self.kind == "category":
-            return np.fromiter(map(self.codes.get, as_text(values), repeat(-1.0)), np.float64, len(values))
-        if values.dtype == object and self.kind == "date":
+        if self.levels:
+            return self._level_codes(as_text(values))
+        if self.kind == "date" and values.dtype.kind != "M":
+            for row, text in enumerate(as_text(values), first_row):
+                if text and text.lstrip("-").replace(".", "", 1).isdigit() and not 1e8 <= abs(float(text)) < 1e10:
+                    raise ValueError(
+                        f"Column {label} holds dates, but row {row} (counting from 0) has the number {text}, which "
+                        "could count days or seconds, or spell a date. Convert the column to dates."
+                    )
             try:
-                values = values.astype(DATE)
+                values = values if values.dtype != object else np.array(as_text(values), DATE)
             except ValueError as error:
                 raise ValueError(f"Column {label} holds dates, but has text that is not one: {error}") from None
         if values.dtype.kind == "M":
@@ -61,33 +84,48 @@ class Schema:
 
     @cached_property
     def level_starts(self) -> np.ndarray:
-        return np.cumsum([0, *(len(column.levels) for column in self.columns)], dtype=np.int64)
+        """Where each category's levels start among all of them. No other kind has a span."""
+        sizes = [len(column.levels) if column.kind == "category" else 0 for column in self.columns]
+        return np.cumsum([0, *sizes], dtype=np.int64)
 
     @cached_property
     def is_numeric(self) -> np.ndarray:
+        """Numbers and dates: the columns that have a gradient."""
         return np.array([column.kind in ("number", "date") for column in self.columns])
 
     @cached_property
     def _is_all_numeric(self) -> bool:
-        return bool(self.is_numeric.all())
+        return all(column.kind == "number" for column in self.columns)
 
     def encode(self, data: Data, warn: bool = True) -> np.ndarray:
         """The whole matrix, (rows, columns) float64. It may be the caller's own array."""
         blocks = list(self.blocks(data, warn))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def blocks(self, data: Data, warn: bool = True) -> Iterator[np.ndarray]:
-        """The matrix in blocks of rows, so that a large table is never copied whole."""
-        n_rows, n_columns = data.shape
-        names = names_of(data)
+    def check_columns(self, data: Data) -> None:
+        """Refuse a table whose columns are not the model's, in the model's order."""
+        n_columns, names, known = data.shape[1], names_of(data), self.names
         if n_columns != len(self.columns):
             raise ValueError(f"X has {n_columns} features, but the model is expecting {len(self.columns)} features.")
-        if names is not None and self.names is not None and names != self.names:
-            index = next(index for index, name in enumerate(names) if name != self.names[index])
+        if names == known:
+            return
+        # pandas' own names, 0, 1, 2 and so on, are no names unless the other side has them in another order.
+        numbers = tuple(map(str, range(n_columns)))
+        if known is None and set(names or ()) == set(numbers):
+            known = numbers
+        elif isinstance(data, Table) and data.is_numbered and set(known or ()) == set(numbers):
+            names = numbers
+        if names is not None and known is not None and names != known:
+            index = next(index for index, name in enumerate(names) if name != known[index])
             raise ValueError(
                 "The feature names should match those that were passed during fit, in the same order: "
-                f"column {index} is {names[index]!r} and was {self.label(index)}."
+                f"column {index} is {names[index]!r} and was {known[index]!r}."
             )
+
+    def blocks(self, data: Data, warn: bool = True) -> Iterator[np.ndarray]:
+        """The matrix in blocks of rows, so that a large table is never copied whole."""
+        self.check_columns(data)
+        n_rows, n_columns = data.shape
         notices: dict[int, str] = {}
         step = max(256, _BLOCK_CELLS // n_columns)
         for first in range(0, n_rows, step):
@@ -104,7 +142,7 @@ class Schema:
             for index, column in enumerate(self.columns):
                 values = column_of(data, index)
                 matrix[:, index] = codes = column.encode(values, self.label(index), first_row)
-                if column.kind == "category" and (unseen := np.flatnonzero(codes < 0)).size:
+                if column.levels and (unseen := np.flatnonzero(codes < 0)).size:
                     example = as_text(values[unseen[:1]])[0]
                     notices[index] = f"has levels that training did not, such as {example!r}. They count as blanks."
                     matrix[unseen, index] = np.nan
@@ -122,6 +160,7 @@ class Schema:
 
     def outside_training(self, data: Data) -> np.ndarray:
         """(rows, columns): where a number or date lies outside the training range, or a level was never seen."""
+        self.check_columns(data)
         outside = np.zeros(data.shape, bool)
         for index, column in enumerate(self.columns):
             values = column.encode(column_of(data, index), self.label(index))

@@ -27,8 +27,8 @@ def schema_from(header: dict[str, Any]) -> Schema:
     for each in described:
         kind, levels, low, high = each["kind"], each["levels"], float(each["low"]), float(each["high"])
         require(kind in KINDS and math.isfinite(low) and math.isfinite(high), "a column's kind or range is wrong")
-        require(_is_texts(levels) and bool(levels) == (kind == "category"), "a column's levels are wrong")
+        require(_is_texts(levels) and bool(levels) == (kind in ("category", "ordinal")), "a column's levels are wrong")
         columns.append(Column(kind, bool(each["has_blanks"]), low, high, tuple(levels)))
     schema = Schema(None if names is None else tuple(names), tuple(columns))
-    require(schema.level_starts[-1] <= MAX_LEVELS, "it has too many levels")
+    require(sum(len(column.levels) for column in columns) <= MAX_LEVELS, "it has too many levels")
     return schema

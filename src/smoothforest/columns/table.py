@@ -1,6 +1,6 @@
 """The plain table that every kind of frame and file is turned into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ class Table:
     names: tuple[str, ...] | None
     columns: tuple[np.ndarray, ...]
     categorical: frozenset[int] = frozenset()  # columns whose source says that they are categories, whatever they hold
+    orders: dict[int, tuple[str, ...]] = field(default_factory=dict)  # the levels of ordered ones, lowest first
+    is_numbered: bool = False  # a frame with no names but 0, 1, 2 and so on, in that order
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -24,4 +26,4 @@ class Table:
         return len(self), len(self.columns)
 
     def take(self, rows: np.ndarray | slice) -> "Table":
-        return Table(self.names, tuple(column[rows] for column in self.columns), self.categorical)
+        return replace(self, columns=tuple(column[rows] for column in self.columns))

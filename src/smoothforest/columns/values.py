@@ -63,6 +63,15 @@ def level_text(cell: object) -> str | None:
     return None if cell is None else str(cell)
 
 
+def level_alias(level: str) -> object:
+    """The same for one value in the types that files and frames give it: True and 1, 007 and 7, 0.1 in 32 bits."""
+    text = level.strip().removesuffix(" 00:00:00")
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    if not _NUMBER.fullmatch(text) or len(text) > 40:
+        return text
+    return Decimal(text) if float(text).is_integer() else f"{float(text):.7g}"
+
+
 def as_text(column: np.ndarray) -> list[str | None]:
     cells: list[str | None] = column.tolist()
     return cells if column.dtype == object else [level_text(cell) for cell in cells]

@@ -25,7 +25,7 @@ def model_inputs(sheet: Sheet, options: FileOptions, schema: Schema, formats: di
     for position, column in enumerate(schema.columns):
         if column.kind == "identifier":
             columns[position] = np.full(len(sheet.rows), np.nan)
-        elif column.kind == "category":
+        elif column.levels:
             columns[position] = levels.matched(sheet.cells(places[position]), column.levels)
         elif column.kind == "date":
             readings[position] = _dates(sheet.cells(places[position]), options)
