@@ -13,6 +13,7 @@ import pytest
 from made_up import classifier, regressor, thirds, waves
 
 import smoothforest as sf
+from smoothforest import threads
 from smoothforest.threads import run_tasks
 
 X, Y = waves(300)
@@ -63,32 +64,83 @@ def test_a_forked_child_predicts_and_fits():
     assert process.exitcode == 0
 
 
-def test_an_interrupt_stops_the_tasks_that_have_not_started():
-    interrupted, started = threading.Event(), []
+def test_an_interrupt_stops_the_tasks_that_have_not_started(monkeypatch):
+    helping, interrupted, started = threading.Event(), threading.Event(), []
 
     def work(task):
         started.append(task)
-        if threading.current_thread() is threading.main_thread() or task > 500:
-            interrupted.set()
+        if threading.current_thread() is caller:
+            helping.wait(60)
             raise KeyboardInterrupt
+        helping.set()
         interrupted.wait(60)
-        threading.Event().wait(0.01)
 
-    with pytest.raises(KeyboardInterrupt):
-        run_tasks(work, range(1000), 2)
-    assert len(started) < 1000
+    caller = threading.current_thread()
+    with ThreadPoolExecutor(1) as pool:  # leaving it waits for whatever the helper goes on to do
+        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        with pytest.raises(KeyboardInterrupt):
+            run_tasks(work, range(1000), 2)
+        interrupted.set()
+    assert sorted(started) == [0, 1]
 
 
-def test_kernels_compile_in_memory_where_no_folder_can_hold_a_cache():
+def test_an_error_on_a_helper_thread_reaches_the_caller():
+    caller, failing = threading.current_thread(), threading.Event()
+
+    def work(task):
+        if threading.current_thread() is not caller:
+            failing.set()
+            raise MemoryError
+        failing.wait(60)
+
+    with pytest.raises(MemoryError):
+        run_tasks(work, range(2), 2)
+
+
+def test_a_thread_that_outlives_the_main_one_fits_and_predicts():
     code = """
+import threading
 import numpy as np
-from smoothforest.trees.bags import _draw, draw_bags
-from smoothforest.trees.sample import Sample
-sample = Sample(np.zeros((9, 1)), np.zeros(2, int), np.zeros((9, 1)), np.ones(9), np.arange(9))
-print(draw_bags(sample, 2, 1.0, True, np.random.default_rng(0)).sum(), _draw.stats.cache_path)
+import smoothforest as sf
+X = np.random.default_rng(0).random((3000, 3))
+model = sf.ForestRegressor(20, random_state=0, n_jobs=2)
+expected = model.fit(X, X[:, 0]).predict(X)
+
+def later():
+    threading.main_thread().join()
+    print(np.array_equal(model.predict(X), expected), np.array_equal(model.fit(X, X[:, 0]).predict(X), expected))
+
+threading.Thread(target=later).start()
 """
-    result = run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
-    assert result.stdout.split() == ["18", "None"] and result.stderr.count("is compiling") == 1
+    result = run_python(code)
+    assert result.stdout.split() == ["True", "True"], result.stderr
+
+
+def test_blas_keeps_one_thread_until_the_last_of_overlapping_fits_ends():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+import scipy.linalg
+from threadpoolctl import threadpool_info
+from smoothforest.threads import one_blas_thread
+
+def blas_threads():
+    return max([1, *(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")])
+
+first, second = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+first_fit, second_fit = one_blas_thread(), one_blas_thread()
+print(blas_threads())
+first.submit(first_fit.__enter__).result()
+second.submit(second_fit.__enter__).result()
+first.submit(first_fit.__exit__, None, None, None).result()
+print(second.submit(blas_threads).result())
+second.submit(second_fit.__exit__, None, None, None).result()
+print(first.submit(blas_threads).result(), second.submit(blas_threads).result(), blas_threads())
+"""
+    result = run_python(code, OPENBLAS_NUM_THREADS="2")
+    if result.stdout.startswith("1\n"):
+        pytest.skip("BLAS has no threads to limit")
+    before, during, *after = result.stdout.split()
+    assert (during, after) == ("1", [before] * 3)
 
 
 @posix_only

@@ -50,38 +50,45 @@ def package(tmp_path):
 
 
 def run(package, first=""):
-    """The loop's answer for 10 in a new process, and whether it had to be compiled."""
+    """The loop's answer for 10 in a new process, and how often it said that it was compiling."""
     code = f"{first}\nfrom smoothforest.loop import loop; print(loop(10))"
     environment = os.environ | {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": ""}
     result = subprocess.run([sys.executable, "-B", "-c", code], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return int(result.stdout), "is compiling" in result.stderr
+    return int(result.stdout), result.stderr.count("is compiling")
 
 
 def test_code_is_compiled_again_only_when_a_file_that_it_imports_changes(package):
-    assert run(package) == (11, True)
+    assert run(package) == (11, 1)
     (package / "unrelated.py").write_text("STEP = 5\n")
-    assert run(package) == (11, False)
+    assert run(package) == (11, 0)
     (package / "constants.py").write_text("STEP = 2\n")
-    assert run(package) == (12, True)
+    assert run(package) == (12, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
 def test_a_failed_write_stops_nothing_and_revives_no_old_code(package):
-    assert run(package) == (11, True)
+    assert run(package) == (11, 1)
     (index,), (code,) = package.glob("*/*.nbi"), package.glob("*/*.nbc")
     old_index, old_code = index.read_bytes(), code.read_bytes()
     (package / "constants.py").write_text("STEP = 2\n")
-    assert run(package, FULL_DISK) == (12, True)
+    assert run(package, FULL_DISK) == (12, 1)
     assert index.read_bytes() != old_index and code.read_bytes() == old_code
-    assert run(package) == (12, True)
+    assert run(package) == (12, 1)
 
 
 def test_a_damaged_cache_is_replaced(package):
     run(package)
     for path in package.glob("*/*.nb?"):
         path.write_bytes(b"")
-    assert [run(package), run(package)] == [(11, True), (11, False)]
+    assert [run(package), run(package)] == [(11, 1), (11, 0)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="finds the user's cache folder by other means")
+def test_loops_compile_in_memory_where_no_folder_can_hold_a_cache(package):
+    (package / "__pycache__").touch()  # a file in a folder's place stops even root
+    homeless = f"import os; os.environ['HOME'] = os.environ['XDG_CACHE_HOME'] = {str(package / '__pycache__')!r}"
+    assert [run(package, homeless), run(package, homeless)] == [(11, 1), (11, 1)]
 
 
 def test_other_packages_can_compile_generated_functions():

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -11,13 +10,11 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from sklearn.base import is_classifier, is_regressor
-from threadpoolctl import ThreadpoolController
 
 from smoothforest.comparing.splits import Problem, check_size, make_problem
 from smoothforest.comparing.trial import run_trial
 from smoothforest.study.results import Comparison, Record
-
-_thread_pools = cache(ThreadpoolController)
+from smoothforest.threads import one_blas_thread
 
 
 def compare(
@@ -36,12 +33,40 @@ def compare(
 ) -> Comparison:
     """Fit every estimator on the same `n_splits` random splits at each `train_size`, and score it on the other rows.
 
-    For several tables, `X` is a dict from name to `(X, y)` or `(X, y, groups)`. A size is a share or a number of rows.
-    Splits are stratified by class, and keep each group, or else each set of pasted copies, on one side. Sensitivity is
-    that of `positive_class`: by default the second of two classes, or the mean over more.
+    Splits are stratified by class, and keep each group, or else each set of pasted copies, on one side.
 
     A split, and the seed that it gives to unseeded estimators, depend only on the table, the sizes, `random_state` and
     the split's number. So `n_jobs` and joblib's backend change no score, and more splits extend a shorter run.
+
+    Parameters
+    ----------
+    estimators : dict
+        From names to scikit-learn estimators: all classifiers, or all regressors.
+    X : array, data frame or dict
+        The table. For several tables, a dict from names to `(X, y)` or `(X, y, groups)`.
+    y : array of shape (rows,), optional
+        The target of a single table.
+    groups : array of shape (rows,), optional
+        Rows of one group stay on one side of every split.
+    n_splits : int, default=20
+        The number of splits of each table at each size.
+    train_size : float, int or list of them, default=0.7
+        A share of the rows, or their number. A list gives a learning curve.
+    test_size : float or int, optional
+        The most rows to score on, as a share or a number. By default, all that are not trained on.
+    positive_class : label, optional
+        The class whose sensitivity is scored. By default the second of two classes, or the mean over more.
+    random_state : int, default=0
+        The seed of the splits.
+    n_jobs : int, optional
+        The number of splits that joblib runs at once. By default one.
+    progress : bool, default=True
+        Whether to show a progress bar in a terminal or notebook.
+
+    Returns
+    -------
+    Comparison
+        One record for each estimator, table, size and split, with summaries, rank tests and plots of them.
     """
     classifies = _are_classifiers(estimators)
     for name, value, least in ("n_splits", n_splits, 1), ("random_state", random_state, 0):
@@ -67,8 +92,8 @@ def compare(
     ]
     records: list[Record] = []
     notices: dict[str, type[Warning]] = {}
-    # The workers change warning filters and thread limits. If they are threads, only this puts both back reliably.
-    with _progress_bar(progress) as bar, warnings.catch_warnings(), _thread_pools().limit(limits=1, user_api="blas"):
+    # The workers change the warning filters. If they are threads, only this puts them back reliably.
+    with _progress_bar(progress) as bar, warnings.catch_warnings():
         finished = Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
         for new_records, new_notices in bar.track(finished, len(tasks), description="Splits"):
             records += new_records
@@ -134,7 +159,7 @@ def _run_split(
     }
     records = []
     # The number of BLAS threads differs between backends, and changes the last bits of a sum.
-    with warnings.catch_warnings(record=True) as caught, _thread_pools().limit(limits=1, user_api="blas"):
+    with warnings.catch_warnings(record=True) as caught, one_blas_thread():
         for name, estimator in estimators.items():
             try:
                 measures = run_trial(estimator, problem, train, test, int(seeds[1]), positive_class)
