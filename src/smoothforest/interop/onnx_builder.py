@@ -43,17 +43,21 @@ class Builder:
         return self.Cast(value, to=self._type(dtype))
 
     def each(self, body: Callable[..., Value], *stacks: Any) -> Value:
-        """Stack the float64 results of `body` for each slice along the first axis. They are computed one at a time."""
+        """Stack the results of `body`, float64 matrices, for each slice along the first axis, one slice at a time."""
         outer, self._nodes = self._nodes, []
         slices = [self._new_name() for _ in stacks]
         result = body(*slices)
         types = [stack.dtype if isinstance(stack, np.ndarray) else np.float64 for stack in stacks]
-        inputs, outputs = list(map(self.describe, slices, types)), [self.describe(result, np.float64)]
+        inputs = list(map(self.describe, slices, types))
+        # Before version 1.24, onnxruntime refuses an output whose number of axes it cannot work out.
+        outputs = [self.describe(result, np.float64, [None, None])]
         graph = self.onnx.helper.make_graph(self._nodes, body.__name__, inputs, outputs)
         self._nodes = outer
         return self.Scan(*stacks, body=graph, num_scan_inputs=len(stacks))
 
-    def describe(self, value: Value, dtype: Any, shape: Sequence[int | str] | None = None, text: str = "") -> Any:
+    def describe(
+        self, value: Value, dtype: Any, shape: Sequence[int | str | None] | None = None, text: str = ""
+    ) -> Any:
         return self.onnx.helper.make_tensor_value_info(value, self._type(dtype), shape, text)
 
     def finish(self, inputs: list[Any], outputs: list[Any], **fields: Any) -> Any:
