@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import smoothforest as sf
-from smoothforest.trees.sample import Sample, class_targets
+from smoothforest.tasks.task import task_for
+from smoothforest.trees.sample import Sample
 
 METHODS = {
     "Forest": {"n_estimators": 50},
@@ -32,8 +33,9 @@ def awkward_sample(seed, rows=60, classes=None):
     if seed % 2:
         X[rng.random(X.shape) < 0.15] = np.nan
     labels = None if classes is None else np.argsort(np.argsort(y)) * classes // rows
-    targets = y[:, None] if classes is None else class_targets(labels, classes)
-    return Sample(X, np.array([0, 0, 0, 0, 0, 5]), targets, rng.uniform(0.2, 1, rows), np.arange(rows), labels)
+    task = task_for(None if classes is None else np.arange(classes))
+    targets = y[:, None] if classes is None else task.targets_of(labels)
+    return Sample(X, np.array([0, 0, 0, 0, 0, 5]), targets, rng.uniform(0.2, 1, rows), np.arange(rows), task)
 
 
 def waves(rows, seed=0, noise=0.1):

@@ -70,7 +70,7 @@ class RowCalibrated(RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.best_estimator_ = clone(self.smoothed).set_params(calibrate=False).fit(X, y)
-        fit = self.best_estimator_._memory.fit
+        fit = self.best_estimator_._record.fit
         means = fit.ensemble.predict(X, 1, fit.bags)
         has_one = ~np.isnan(means)
         self.line_ = LinearRegression(positive=True).fit(means[has_one, None], y[has_one])

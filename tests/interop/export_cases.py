@@ -87,7 +87,7 @@ def _with_random_curves(model):
     values[:, 0], slopes[:, 0] = np.concatenate(knots), 0.7
     effects = (rng.normal(size=(count, outputs)) / 20 for count in (schema.level_starts[-1], len(counts)))
     curves = Curves(starts_of(counts), np.concatenate(knots), values, slopes, np.full(len(counts), 2.0), *effects)
-    return replace(model, ensemble=replace(model.ensemble, curves=curves))
+    return model.with_parts(ensemble=replace(model.ensemble, curves=curves))
 
 
 def _fit(name):
@@ -96,9 +96,9 @@ def _fit(name):
         return _with_random_curves(model), X
     if name.startswith("compressed"):
         estimator, (X, y) = _FITS["auto, three classes" if name.endswith("auto") else "plain, two classes"]
-        return sf.compress(estimator.set_params(random_state=0).fit(X, y), X, 4)._fitted(), X
+        return sf.compress(estimator.set_params(random_state=0).fit(X, y), X, 4).get_model(), X
     estimator, (X, y) = _FITS[name]
-    return estimator.set_params(random_state=0).fit(X, y)._fitted(), X
+    return estimator.set_params(random_state=0).fit(X, y).get_model(), X
 
 
 @cache

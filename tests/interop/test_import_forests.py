@@ -31,7 +31,7 @@ def smoothed(fitted, rows="training", **parameters):
 
 
 def bags_of(estimator):
-    return estimator._memory.fit.bags
+    return estimator._record.fit.bags
 
 
 def test_a_float32_cut_is_the_last_float64_that_goes_left():
@@ -161,8 +161,8 @@ def test_a_grown_forest_takes_text_categories_and_a_class_that_a_fold_lacks():
         scores = cross_val_score(sf.SmoothedForestClassifier(forest), X, y, cv=2)
     assert scores.min() > 0.95
     model = sf.SmoothedForestClassifier(forest, random_state=0).fit(X, y)
-    without_even = model._memory.sample.take(np.flatnonzero(y != "even"))
-    shares = model._recipe(without_even, rng).ensemble.trees.value
+    without_even = model._record.sample.take(np.flatnonzero(y != "even"))
+    shares = model.fit_encoded(without_even, rng).ensemble.trees.value
     assert not shares[:, 0].any()
     assert shares[:, 1].any()
 

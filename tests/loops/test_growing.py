@@ -3,6 +3,7 @@ import oracle
 import pytest
 from made_up import awkward_sample
 
+from smoothforest.tasks.task import task_for
 from smoothforest.trees.bags import draw_bags
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.levels import draw_positions
@@ -104,7 +105,14 @@ def test_bags_draw_whole_units_evenly():
 @pytest.mark.parametrize("with_replacement", [True, False])
 def test_a_rare_class_is_in_every_bag(with_replacement):
     labels = np.repeat([0, 1, 2], [97, 2, 1])
-    sample = Sample(np.zeros((100, 1)), np.zeros(2, np.int64), np.eye(3)[labels], np.ones(100), np.arange(100), labels)
+    sample = Sample(
+        np.zeros((100, 1)),
+        np.zeros(2, np.int64),
+        np.eye(3)[labels],
+        np.ones(100),
+        np.arange(100),
+        task_for(np.arange(3)),
+    )
     bags = draw_bags(sample, 200, 0.3, with_replacement, np.random.default_rng(0))
     assert (bags @ sample.targets > 0).all() and not bags[:, 97].all()
 

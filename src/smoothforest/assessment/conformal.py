@@ -3,7 +3,9 @@
 import numpy as np
 
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.model.uncertainty import MOST_SCORES, Uncertainty, set_scores
+from smoothforest.model.uncertainty import MOST_SCORES, Intervals, Sets, Uncertainty, set_scores
+from smoothforest.tasks.links import Identity
+from smoothforest.tasks.task import Classification
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
@@ -12,15 +14,18 @@ _SCALE_TREES, _SCALE_LEAVES = 40, 12
 
 def fit_uncertainty(sample: Sample, predictions: np.ndarray, rng: np.random.Generator) -> Uncertainty:
     """`predictions` are for the sample's rows, each made without that row's unit."""
-    if sample.labels is None:
-        scale, scores = _fit_scale(sample, predictions, rng)
-    else:
-        scale, scores = None, set_scores(predictions)[np.arange(len(sample)), sample.labels]
-    # A unit is one observation, however many rows it has.
+    if isinstance(sample.task, Classification):
+        return Sets(_thinned(set_scores(predictions)[np.arange(len(sample)), sample.labels], sample), sample.task)
+    scale, scores = _fit_scale(sample, predictions, rng)
+    return Intervals(_thinned(scores, sample), scale)
+
+
+def _thinned(scores: np.ndarray, sample: Sample) -> np.ndarray:
+    """A unit is one observation, however many rows it has."""
     count = min(sample.n_units, MOST_SCORES)
     levels = np.arange(1, count + 1) / (count + 1)
     weights = 1 / np.bincount(sample.units)[sample.units]
-    return Uncertainty(np.quantile(scores, levels, weights=weights, method="inverted_cdf").astype(np.float32), scale)
+    return np.quantile(scores, levels, weights=weights, method="inverted_cdf").astype(np.float32)
 
 
 def _fit_scale(sample: Sample, predictions: np.ndarray, rng: np.random.Generator) -> tuple[Ensemble, np.ndarray]:
@@ -35,12 +40,12 @@ def _fit_scale(sample: Sample, predictions: np.ndarray, rng: np.random.Generator
     min_split = max(10, 2 * len(sample) // _SCALE_LEAVES)
     growth = Growth(_SCALE_TREES, max(2, len(pool) // 3), 0.5, False, min_split=min_split // 2, min_leaf=4)
     trees, bags = grow(of_sizes, growth, rng, pool=pool)
-    forest = Ensemble.mean_of(trees, "identity")
+    forest = Ensemble.mean_of(trees, Identity())
 
     trusts = np.linspace(0, 0.9, 10)[:, None]
     scales = 1 - trusts + trusts * np.nan_to_num(forest.predict(X, bags=bags), nan=1.0)
     best = (np.log(scales) + sizes / scales).sum(axis=1).argmin()  # the likelihood of Laplace errors
     trust = trusts[best, 0]
-    return Ensemble(trees, forest.weights * trust * typical, (1 - trusts[best]) * typical, "identity"), sizes / scales[
+    return Ensemble(trees, forest.weights * trust * typical, (1 - trusts[best]) * typical, Identity()), sizes / scales[
         best
     ]

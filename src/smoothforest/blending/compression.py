@@ -10,12 +10,12 @@ import numpy as np
 
 from smoothforest.curves.additive import AdditiveBasis
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.numerics.losses import softmax
 from smoothforest.numerics.ridge import ridge
 from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.standard import standardise
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.tasks.task import Task
 from smoothforest.trees.sample import some_rows
 from smoothforest.trees.traversal import find_leaves
 
@@ -37,17 +37,23 @@ def jitter(X: np.ndarray, rows: np.ndarray, is_numeric: np.ndarray, rng: np.rand
 
 
 def compress(
-    model: Ensemble, X: np.ndarray, max_trees: int | str, loss: float, rng: np.random.Generator, threads: int
+    model: Ensemble,
+    task: Task,
+    X: np.ndarray,
+    max_trees: int | str,
+    loss: float,
+    rng: np.random.Generator,
+    threads: int,
 ) -> Ensemble:
     """`loss` is the model's mean squared error or Brier score on new rows, which "auto" measures its error against."""
     if not isinstance(max_trees, str):
         return model if max_trees >= model.trees.n_trees else _Imitation(model, X, rng, threads).with_trees(max_trees)
     imitation = _Imitation(model, X, rng, threads)
     check = jitter(X, rng.integers(len(X), size=_CHECK_ROWS), model.trees.is_numeric, rng)
-    expected = model.predict(check, threads)
+    expected = task.as_targets(model.predict(check, threads))
     for count in (count for count in _AUTO_COUNTS if count < model.trees.n_trees):
         smaller = imitation.with_trees(count)
-        if ((smaller.predict(check, threads) - expected) ** 2).sum() / len(check) <= _AUTO_TOLERANCE * loss:
+        if task.squared_errors(expected, smaller.predict(check, threads)).mean() <= _AUTO_TOLERANCE * loss:
             return smaller
     return model
 
@@ -64,9 +70,7 @@ class _Imitation:
         self.unit = spread.max()
         self.target = (scores - rest - self.origin) / self.unit
 
-        # An error in log odds matters little where the probability is near 0 or 1.
-        probabilities = softmax(scores) if model.link == "softmax" else np.zeros_like(scores)
-        weights = (probabilities * (1 - probabilities)).sum(axis=1) + 0.02
+        weights = model.link.sensitivity(scores)
         self.roots = np.sqrt(weights / weights.mean())[:, None]
         self.basis, self.terms = None, np.full((1, n_rows), 100.0)  # an intercept that the penalty hardly touches
         if model.curves is not None:

@@ -14,7 +14,7 @@ from smoothforest.trees.sample import Sample
 _MOST_LEAVES = 4000  # about; smoothing costs rows times leaves
 
 
-def random_forest(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, threads: int) -> Member:
+def extra_trees(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, threads: int) -> Member:
     """Random thresholds on subsamples: they smooth better than best thresholds on bootstraps."""
     per_split = sample.n_columns if sample.labels is None else max(1, round(sample.n_columns / 2))
     growth = Growth(100, per_split, share=0.8, with_replacement=False, random_thresholds=True)
@@ -38,7 +38,7 @@ def _member(
     most_leaves = _MOST_LEAVES / max(1, sample.targets.shape[1] / 8)  # a leaf holds a number per class
     forest = grow(sample, replace(growth, min_split=max(2, round(2 * len(sample) / most_leaves))), rng, threads)
     is_regression = sample.labels is None
-    smoothed = smooth(sample, forest, sample.plain_link, settings, rng, threads, assessed)
+    smoothed = smooth(sample, forest, sample.task.plain_link, settings, rng, threads, assessed)
     slope, intercept = (smoothed.slope, smoothed.intercept) if is_regression else (1.0, 0 * smoothed.intercept)
     scores = np.tile(sample.mean, (len(sample), 1))
     scores[smoothed.rows] = intercept + slope * smoothed.left_out_mean

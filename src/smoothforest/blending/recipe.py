@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.blending.forests import best_forest, random_forest, relevance_of
+from smoothforest.blending.forests import best_forest, extra_trees, relevance_of
 from smoothforest.blending.logistic import logistic
 from smoothforest.blending.member import Member
 from smoothforest.blending.refitted import refitted_trees
@@ -13,10 +13,11 @@ from smoothforest.blending.weighing import MEMBERS, weigh
 from smoothforest.curves.additive import AdditiveBasis
 from smoothforest.curves.splines import apply_curves
 from smoothforest.curves.warp import fit_warp
-from smoothforest.model.ensemble import Ensemble, apply_link
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.fitting import search_rows
 from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.tasks.links import Identity, Link, Shares, Softmax
 from smoothforest.trees.arrays import join
 from smoothforest.trees.sample import Sample
 
@@ -50,13 +51,11 @@ def blend(sample: Sample, rng: np.random.Generator, threads: int, wanted: tuple[
         slopes, intercept = np.ones(1), np.zeros(sample.targets.shape[1])
     spreads = slopes * np.sqrt(left_out.var(axis=0).sum(axis=0))
     shares = dict(zip(members, (spreads / (spreads.sum() or 1)).tolist(), strict=True))
-    link = "identity" if is_regression else "shares" if sample.is_constant else "softmax"
+    link = Identity() if is_regression else Shares() if sample.is_constant else Softmax()
     ensemble = _assemble(list(members.values()), slopes * unit, origin + unit * intercept, basis, link)
     scores = intercept + left_out @ slopes
-    errors = apply_link(link, scores).reshape(len(scores), -1)[:, -scores.shape[1] :] - sample.targets[assessed]
-    times = 2 if not is_regression and scores.shape[1] == 1 else 1  # both of two classes err alike
     with np.errstate(over="ignore"):
-        loss = float(times * (errors**2).sum(axis=1).mean() * unit[0] ** 2)
+        loss = float(sample.task.squared_errors(sample.targets[assessed], link(scores)).mean() * unit[0] ** 2)
     return Blend(ensemble, assessed, origin + unit * scores, loss, shares)
 
 
@@ -79,7 +78,7 @@ def _fit_members(
 ) -> tuple[np.ndarray, dict[str, Member]]:
     is_regression, n_columns = sample.labels is None, sample.n_columns
     assessed = search_rows(np.arange(len(sample)), n_columns, rng)
-    members = {"random_forest": random_forest(sample, assessed, rng, threads)}
+    members = {"random_forest": extra_trees(sample, assessed, rng, threads)}
     if sample.is_constant or sample.n_units < _FEWEST_UNITS:
         return assessed, members
     trees = members["random_forest"].trees
@@ -109,7 +108,7 @@ def _ridge_rows(sample: Sample, rng: np.random.Generator) -> np.ndarray:
 
 
 def _assemble(
-    members: list[Member], slopes: np.ndarray, intercept: np.ndarray, basis: AdditiveBasis, link: str
+    members: list[Member], slopes: np.ndarray, intercept: np.ndarray, basis: AdditiveBasis, link: Link
 ) -> Ensemble:
     coefficients = np.zeros((len(basis.is_bend), len(intercept)))
     forests = []

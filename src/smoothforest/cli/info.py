@@ -42,8 +42,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _reach(model: Model) -> str:
-    count = 0 if model.uncertainty is None else len(model.uncertainty.scores)
-    return f"at a confidence of up to {1000 * count // (count + 1) / 1000}" if count else "none"
+    highest = 0 if model.uncertainty is None else model.uncertainty.highest_confidence
+    return f"at a confidence of up to {int(1000 * highest + 1e-9) / 1000}" if highest else "none"
 
 
 def _importances(model: Model) -> list[float]:

@@ -72,7 +72,7 @@ def _values(model: Model, table: Table, confidence: float | None, threads: int) 
     if confidence is None:
         return {"prediction": model.predict(table, threads)}
     names = "prediction", f"low_{_percent(confidence)}", f"high_{_percent(confidence)}"
-    return dict(zip(names, model.with_interval(table, confidence, threads).T, strict=True))
+    return dict(zip(names, model.predictions_and_intervals(table, confidence, threads).T, strict=True))
 
 
 def _classes(model: Model, table: Table, confidence: float | None, threads: int) -> Answers:
@@ -81,7 +81,7 @@ def _classes(model: Model, table: Table, confidence: float | None, threads: int)
     answers = {"prediction": np.array(labels, object)[probabilities.argmax(axis=1)]}
     answers |= {f"probability_{label}": column for label, column in zip(labels, probabilities.T, strict=True)}
     if confidence is not None:
-        answers[f"set_{_percent(confidence)}"] = _joined(model.sets(probabilities, confidence), labels)
+        answers[f"set_{_percent(confidence)}"] = _joined(model.predictor.sets(probabilities, confidence), labels)
     return answers
 
 

@@ -71,13 +71,13 @@ def make_problem(name: str, X: Any, y: Any, groups: Any, is_classifier: bool) ->
     if not isinstance(X, np.ndarray | Table) and not nw.dependencies.is_into_dataframe(X):
         X = data if isinstance(data, np.ndarray) else np.asarray(X, object)
     sample, _, is_used = prepare(_equality_codes(data), y, None, groups, is_classifier=is_classifier)
-    if sample.classes is None or sample.labels is None:
+    if sample.task.classes is None or sample.labels is None:
         y, strata = sample.targets[:, 0], np.zeros(sample.n_units, np.int64)
     else:
-        if len(sample.classes) < 2:
+        if len(sample.task.classes) < 2:
             raise ValueError(f"The target of table {name!r} has one class, so there is nothing to compare.")
-        y, strata = sample.classes[sample.labels], _strata(sample.labels, sample.units)
-    return Problem(name, X, np.flatnonzero(is_used), y, sample.classes, sample.units, strata, groups is not None)
+        y, strata = sample.task.classes[sample.labels], _strata(sample.labels, sample.units)
+    return Problem(name, X, np.flatnonzero(is_used), y, sample.task.classes, sample.units, strata, groups is not None)
 
 
 def _equality_codes(data: Data) -> np.ndarray:

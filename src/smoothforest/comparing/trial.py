@@ -86,6 +86,6 @@ def _tree_count(model: Any) -> float:
 def _byte_count(model: Any) -> float:
     """As a pickle. Ours are measured without their bags, which are not saved and which prediction does not need."""
     try:
-        return len(pickle.dumps(model._fitted() if isinstance(model, Estimator) else model))
+        return len(pickle.dumps(model.get_model() if isinstance(model, Estimator) else model))
     except (pickle.PicklingError, AttributeError, TypeError):  # it holds a lambda, say
         return np.nan

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from smoothforest.assessment.fit import Fit, LeftOut
 from smoothforest.blending.compression import compress, jitter
 from smoothforest.blending.recipe import blend
-from smoothforest.estimators.assessment import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
-from smoothforest.model.ensemble import apply_link
 from smoothforest.trees.sample import Sample
 
 
@@ -32,11 +31,11 @@ class _AutoForest(Differentiable):
         ensemble, rows, scores, loss, shares = blend(sample, rng, self._threads)
         if self.max_trees is not None:
             whole = ensemble
-            ensemble = compress(whole, sample.X, self.max_trees, loss, rng, self._threads)
+            ensemble = compress(whole, sample.task, sample.X, self.max_trees, loss, rng, self._threads)
             # The few trees err as the whole does, and by their imitation's error on top.
             nearby = jitter(sample.X, rows, sample.is_numeric, rng)
             scores = scores + ensemble.scores(nearby, self._threads) - whole.scores(nearby, self._threads)
-        left_out = LeftOut(rows, apply_link(ensemble.link, scores))
+        left_out = LeftOut(rows, ensemble.link(scores))
         return Fit(ensemble, left_out=left_out, attributes={"member_shares_": shares})
 
 

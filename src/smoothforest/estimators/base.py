@@ -12,12 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from smoothforest.assessment.conformal import fit_uncertainty
+from smoothforest.assessment.fit import Fit
+from smoothforest.assessment.importances import Importances
+from smoothforest.assessment.record import TrainingRecord, cross_predict
 from smoothforest.columns.frames import Data, as_data, names_of
-from smoothforest.estimators.assessment import Fit, Importances, Memory, cross_predict
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.estimators.training import Training, prepare
 from smoothforest.model.file import save_model
 from smoothforest.model.model import Model
+from smoothforest.model.predictor import Predictor
 from smoothforest.threads import one_blas_thread, thread_count
 from smoothforest.trees.sample import Sample
 
@@ -29,7 +32,7 @@ class Estimator(BaseEstimator):
     categorical_features: Any
 
     _model: Model
-    _memory: Memory | None
+    _record: TrainingRecord | None
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         raise NotImplementedError
@@ -45,7 +48,8 @@ class Estimator(BaseEstimator):
         """The fitted attributes that are this estimator's own."""
         return fit.attributes
 
-    def _recipe(self, sample: Sample, rng: np.random.Generator) -> Fit:
+    def fit_encoded(self, sample: Sample, rng: np.random.Generator) -> Fit:
+        """This estimator's recipe, applied to encoded rows. The estimator itself stays as it is."""
         with one_blas_thread():
             return self._fit_sample(sample, rng)
 
@@ -59,24 +63,24 @@ class Estimator(BaseEstimator):
         training = self._prepare(X, y, sample_weight, groups)
         sample, rng = training.sample, generator_for(self.random_state)
         self._say(f"fitting {len(sample)} rows and {sample.n_columns} columns")
-        fit = self._recipe(sample, rng)
+        fit = self.fit_encoded(sample, rng)
         # A copy, so that what is computed later does not follow set_params.
-        recipe = type(self)(**parameters)._recipe if self._can_refit() else None
+        recipe = type(self)(**parameters).fit_encoded if self._can_refit() else None
         if parameters.get("intervals") and fit.is_selected and recipe is not None:
             self._say("refitting in folds for intervals")
             fit = replace(fit, left_out=cross_predict(sample, recipe, rng, self._threads))
         attributes = self._describe_fit(training, fit)
-        memory = Memory(sample, fit, recipe, int(rng.integers(2**63)), self._threads)
-        self._hold(Model(training.schema, fit.ensemble, sample.classes), memory)
+        record = TrainingRecord(sample, fit, recipe, int(rng.integers(2**63)), self._threads)
+        self._hold(Model(training.schema, Predictor(sample.task, fit.ensemble)), record)
         for name, value in attributes.items():
             setattr(self, name, value)
         self._say(f"done, with {self.n_trees_} trees")
         return self
 
-    def _hold(self, model: Model, memory: Memory | None = None) -> Self:
+    def _hold(self, model: Model, record: TrainingRecord | None = None) -> Self:
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        self._model, self._memory = model, memory
+        self._model, self._record = model, record
         self.n_features_in_, self.n_trees_ = len(model.schema.columns), model.ensemble.trees.n_trees
         if model.schema.names is not None:
             self.feature_names_in_ = np.array(model.schema.names, object)
@@ -92,13 +96,24 @@ class Estimator(BaseEstimator):
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
 
-    def _fitted(self) -> Model:
+    def get_model(self) -> Model:
+        """The fitted model as plain data. Unlike `model_`, this computes nothing, so it may lack its uncertainty."""
         if "_model" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._model
 
+    def get_record(self) -> TrainingRecord:
+        """The record of the fit, with its training rows, which last only as long as the process that fitted them."""
+        self.get_model()
+        if self._record is None or self._record.sample is None:
+            raise ValueError(
+                "This model holds no training rows to be assessed on, as is so after loading, unpickling or "
+                "compressing. Use the estimator that fit was called on, or fit it again."
+            )
+        return self._record
+
     def _data(self, X: Any) -> Data:
-        schema, data = self._fitted().schema, as_data(X)
+        schema, data = self.get_model().schema, as_data(X)
         if names_of(data) != schema.names or data.shape[1] != len(schema.columns):
             # For scikit-learn's own errors and warnings. The schema refuses whatever this lets through.
             validate_data(self, X if hasattr(X, "columns") else data, reset=False, skip_check_array=True)
@@ -107,17 +122,17 @@ class Estimator(BaseEstimator):
     @property
     def model_(self) -> Model:
         """The fitted model as plain data, complete with its uncertainty."""
-        model, memory = self._fitted(), self._memory
+        model, record = self.get_model(), self._record
         notes = model.notes | {"estimator": type(self).__name__, "parameters": _plain_parameters(self)}
-        if memory is not None and (importances := vars(memory).get("importances")) is not None:
+        if record is not None and (importances := vars(record).get("importances")) is not None:
             notes["importances"] = [values.tolist() for values in importances]
         return replace(self._with_uncertainty(), notes=notes)
 
     def _with_uncertainty(self) -> Model:
-        model = self._fitted()
-        if model.uncertainty is not None or self._memory is None:
+        model = self.get_model()
+        if model.uncertainty is not None or self._record is None:
             return model
-        return replace(model, uncertainty=self._memory.uncertainty)
+        return model.with_parts(uncertainty=self._record.uncertainty)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `smoothforest.load` opens. Training rows are not in it."""
@@ -125,16 +140,18 @@ class Estimator(BaseEstimator):
 
     def calibrate_intervals(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Set intervals or sets from rows that the model has not seen. Predictions stay as they are."""
-        model = self._fitted()
+        model = self.get_model()
         known: dict[str, Any] = {"schema": model.schema, "classes": model.classes}
         sample = prepare(self._data(X), y, None, groups, is_classifier=model.classes is not None, **known).sample
         predictions = model.ensemble.predict(sample.X, self._threads)
-        self._model = replace(model, uncertainty=fit_uncertainty(sample, predictions, generator_for(self.random_state)))
+        self._model = model.with_parts(
+            uncertainty=fit_uncertainty(sample, predictions, generator_for(self.random_state))
+        )
         return self
 
     def _importances(self) -> Importances:
-        saved = self._fitted().notes.get("importances")
-        found = self._memory.importances if self._memory is not None else saved and Importances(*np.array(saved, float))
+        saved = self.get_model().notes.get("importances")
+        found = self._record.importances if self._record is not None else saved and Importances(*np.array(saved, float))
         if found is None:
             raise AttributeError(
                 "Importances need training rows that were left out, and a saved or pickled model holds none. Read "
@@ -167,18 +184,18 @@ class Regressor(RegressorMixin, Estimator):
         """The predictions, and with `return_std` also the standard deviations of their errors."""
         data = self._data(X)
         if return_std:
-            return tuple(self._with_uncertainty().with_std(data, self._threads).T.copy())
+            return tuple(self._with_uncertainty().predictions_and_deviations(data, self._threads).T.copy())
         return self._model.predict(data, self._threads)
 
     def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
         """(rows, 2): bounds that hold the target for about that share of new rows."""
-        return self._with_uncertainty().with_interval(self._data(X), confidence, self._threads)[:, 1:]
+        return self._with_uncertainty().predictions_and_intervals(self._data(X), confidence, self._threads)[:, 1:]
 
 
 class Classifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
-        return self._fitted().predict(self._data(X), self._threads)
+        return self.get_model().predict(self._data(X), self._threads)
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -186,7 +203,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_set(self, X: Any, confidence: float = 0.9) -> np.ndarray:
         """(rows, classes) booleans: sets, never empty, that hold the class for at least that share of new rows."""
-        return self._with_uncertainty().sets(self.predict_proba(X), confidence)
+        return self._with_uncertainty().predictor.sets(self.predict_proba(X), confidence)
 
 
 class Differentiable(Estimator):
@@ -195,7 +212,7 @@ class Differentiable(Estimator):
 
         They are per unit of each column (per second for dates), and zero for categories and blanks.
         """
-        return self._fitted().gradient(self._data(X), self._threads)
+        return self.get_model().gradient(self._data(X), self._threads)
 
 
 def _plain_parameters(estimator: Estimator) -> dict[str, Any]:

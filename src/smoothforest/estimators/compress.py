@@ -27,22 +27,25 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
     if not isinstance(model, Estimator):
         imported = imported_model(model, X)
         model = (ForestRegressor if imported.classes is None else ForestClassifier)()._hold(imported)
-    fitted, threads = model._fitted(), model._threads
+    fitted, threads = model.get_model(), model._threads
     rows, ensemble = fitted.schema.encode(model._data(X)), fitted.ensemble
     if max_trees is not None:
         loss = _expected_loss(model._with_uncertainty(), X, threads) if max_trees == "auto" else 0.0
         with one_blas_thread():
-            ensemble = compression.compress(ensemble, rows, max_trees, loss, generator_for(random_state), threads)
+            ensemble = compression.compress(
+                ensemble, fitted.task, rows, max_trees, loss, generator_for(random_state), threads
+            )
     notes = {name: note for name, note in fitted.notes.items() if name != "importances"}
-    return copy.copy(model)._hold(replace(fitted, ensemble=ensemble, uncertainty=None, notes=notes))
+    return copy.copy(model)._hold(replace(fitted.with_parts(ensemble=ensemble, uncertainty=None), notes=notes))
 
 
 def _expected_loss(model: Model, X: Any, threads: int) -> float:
     """What the model itself expects its squared error or Brier score to be."""
     if model.classes is not None:
-        return float(1 - (model.predict(as_data(X), threads) ** 2).sum(axis=1).mean())
+        shares = model.task.as_targets(model.predict(as_data(X), threads))
+        return float((shares * (1 - shares)).sum(axis=1).mean())
     if model.uncertainty is None:
         raise ValueError(
             'max_trees="auto" needs to know the model\'s errors, and this one has no intervals. Give a number.'
         )
-    return float(np.mean(model.with_std(as_data(X), threads)[:, 1] ** 2))
+    return float(np.mean(model.predictions_and_deviations(as_data(X), threads)[:, 1] ** 2))

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from smoothforest.assessment.fit import Fit
 from smoothforest.columns.frames import as_data, names_of
 from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.table import Table
-from smoothforest.estimators.assessment import Fit
 from smoothforest.estimators.parameters import generator_for, is_whole
 from smoothforest.interop.boosted import is_boosted, read_boosted
 from smoothforest.interop.foreign import Foreign, refusal
 from smoothforest.interop.sklearn_forests import EXTRA_TREES, FORESTS, read_bags, read_forest
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
+from smoothforest.model.predictor import Predictor
+from smoothforest.tasks.task import task_for
 from smoothforest.trees.arrays import join
 from smoothforest.trees.bags import draw_bags
 from smoothforest.trees.levels import draw_positions
@@ -55,7 +57,7 @@ def checked_model(fitted: Any, foreign: Foreign, X: Any) -> Model:
                 f"A {type(fitted).__name__} takes numbers, but column {schema.label(index)} holds text or dates. "
                 "Pass X as it was encoded for that model."
             )
-    model = Model(schema, foreign.ensemble, foreign.classes)
+    model = Model(schema, Predictor(task_for(foreign.classes), foreign.ensemble))
     ours, theirs = model.predict(matrix), foreign.predict(X)
     if ours.ndim > theirs.ndim:  # a Booster gives the second of two classes, or for multi:softmax the likeliest
         ours = ours[:, 1] if ours.shape[1] == 2 else ours.argmax(axis=1)
@@ -78,11 +80,11 @@ def grow_sklearn_forest(forest: Any, sample: Sample, rng: np.random.Generator) -
         forest.set_params(categorical_features=None)
     if isinstance(forest, EXTRA_TREES):
         forest.set_params(bootstrap=True)
-    y = sample.targets[:, 0] if sample.classes is None else sample.classes[sample.labels]
+    y = sample.task.in_user_terms(sample.targets)
     if sample.n_units < len(sample) or np.ptp(sample.weights) > 0 or not sample.is_numeric.all():
         return _grow_tree_by_tree(forest, sample, y)
     forest.fit(sample.X, y)
-    return Fit(read_forest(forest, sample.classes).ensemble, read_bags(forest, len(sample)))
+    return Fit(read_forest(forest, sample.task.classes).ensemble, read_bags(forest, len(sample)))
 
 
 def _grow_tree_by_tree(forest: Any, sample: Sample, y: np.ndarray) -> Fit:
@@ -98,6 +100,6 @@ def _grow_tree_by_tree(forest: Any, sample: Sample, y: np.ndarray) -> Fit:
     for bag, position, seed in zip(bags, positions, rng.integers(2**31, size=len(bags)), strict=True):
         X[rows, columns] = position[levels]
         forest.set_params(random_state=int(seed)).fit(X, y, sample_weight=bag * sample.weights)
-        parts.append(read_forest(forest, sample.classes).ensemble)
+        parts.append(read_forest(forest, sample.task.classes).ensemble)
     trees = join([part.trees for part in parts])._replace(level_starts=sample.level_starts, positions=positions)
     return Fit(Ensemble.mean_of(trees, parts[0].link), bags)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.class_weight import compute_class_weight
 
-from smoothforest.estimators.assessment import Fit
+from smoothforest.assessment.fit import Fit
 from smoothforest.estimators.base import Classifier, Estimator, Regressor
 from smoothforest.estimators.parameters import columns_per_split, is_whole, row_count
 from smoothforest.estimators.training import Training
@@ -64,12 +64,12 @@ class _Forest(Estimator):
             min_leaf_share=float(self.min_weight_fraction_leaf),
         )
         trees, bags = grow(sample, growth, rng, self._threads)
-        return Fit(Ensemble.mean_of(trees, sample.plain_link), bags)
+        return Fit(Ensemble.mean_of(trees, sample.task.plain_link), bags)
 
     def _describe_fit(self, training: Training, fit: Fit) -> dict[str, Any]:
         if not self.oob_score:
             return {}
-        sample, classes = training.sample, training.sample.classes
+        sample, classes = training.sample, training.sample.task.classes
         predictions = fit.ensemble.predict(sample.X, self._threads, fit.bags)
         has_one = ~np.isnan(predictions.reshape(len(sample), -1)[:, 0])
         if not has_one.any():
@@ -145,9 +145,9 @@ class ForestClassifier(Classifier, _Forest):
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         if self.class_weight is None:
             return super()._fit_sample(sample, rng)
-        assert sample.labels is not None and sample.classes is not None
+        assert sample.labels is not None and sample.task.classes is not None
         present, labels = np.unique(sample.labels, return_inverse=True)
-        classes = sample.classes[present]
+        classes = sample.task.classes[present]
         factors = compute_class_weight(
             self.class_weight, classes=classes, y=classes[labels], sample_weight=sample.weights
         )

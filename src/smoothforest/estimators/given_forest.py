@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
+from smoothforest.assessment.fit import Fit
+from smoothforest.assessment.record import digest_of
 from smoothforest.columns.frames import as_data
-from smoothforest.estimators.assessment import Fit, digest_of
 from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.foreign_forest import SUPPORTED, checked_model, grow_sklearn_forest, read_foreign
 from smoothforest.estimators.parameters import check_parameters, generator_for
@@ -71,7 +72,7 @@ def prepare_for(forest: Any, rows: str | None, X: Any, prepare: Callable[..., Tr
         return prepare()
     fitted = forest.estimator
     if isinstance(fitted, Estimator):
-        return prepare(schema=fitted._fitted().schema, classes=fitted._fitted().classes)
+        return prepare(schema=fitted.get_model().schema, classes=fitted.get_model().classes)
     foreign = read_foreign(fitted)
     model = checked_model(fitted, foreign, X)
     training = prepare(schema=model.schema, classes=model.classes)
@@ -140,14 +141,14 @@ def _unseen(ensemble: Ensemble, sample: Sample) -> Fit:
 
 
 def _frozen(fitted: Estimator, rows: str | None, sample: Sample) -> Fit:
-    ensemble, memory = fitted._fitted().ensemble, fitted._memory
-    is_training = memory is not None and memory.digest == digest_of(sample)
+    ensemble, record = fitted.get_model().ensemble, fitted._record
+    is_training = record is not None and record.digest == digest_of(sample)
     if rows == "unseen":
         if is_training:
             raise ValueError(f'{_NOT_UNSEEN} Use rows="training".')
         return _unseen(ensemble, sample)
-    if memory is None:
+    if record is None:
         raise ValueError('A loaded or compressed forest has no bags, so it can be smoothed only on rows="unseen".')
     if not is_training:
         raise ValueError(_NOT_TRAINING)
-    return Fit(ensemble, memory.fit.bags, memory.fit.is_selected)
+    return Fit(ensemble, record.fit.bags, record.fit.is_selected)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.estimators.assessment import Fit
+from smoothforest.assessment.fit import Fit
 from smoothforest.estimators.base import Classifier, Estimator, Regressor
 from smoothforest.estimators.parameters import columns_per_split
 from smoothforest.model.ensemble import Ensemble
@@ -53,7 +53,7 @@ class _OptimalTrees(Estimator):
             forest = Forest(trees, np.zeros((n_trees, len(sample)), np.uint8))
             forest.bags[:, ~holdout] = own_bags
         selection = select(sample, forest, max(1, round(self.top_fraction * n_trees)), holdout, self._threads)
-        ensemble = Ensemble.mean_of(forest.trees.take(selection.kept), sample.plain_link)
+        ensemble = Ensemble.mean_of(forest.trees.take(selection.kept), sample.task.plain_link)
         return Fit(ensemble, forest.bags[selection.kept], is_selected=True, attributes={"selection_": selection})
 
 

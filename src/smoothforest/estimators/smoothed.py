@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.estimators.assessment import Fit, LeftOut
+from smoothforest.assessment.fit import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
 from smoothforest.estimators.training import Training
-from smoothforest.model.ensemble import Ensemble, apply_link
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.fitting import Settings, smooth
 from smoothforest.trees.growing import Forest
 from smoothforest.trees.sample import Sample
@@ -85,7 +85,7 @@ class _SmoothedForest(Differentiable):
         trees = trees._replace(threshold=np.where(is_hard[trees.feature], trees.threshold, centred.threshold))
         weights = plain.ensemble.weights * smoothed.slope
         ensemble = Ensemble(trees, weights, smoothed.intercept, smoothed.link, smoothed.bandwidths)
-        left_out = None if plain.is_selected else LeftOut(smoothed.rows, apply_link(smoothed.link, smoothed.left_out))
+        left_out = None if plain.is_selected else LeftOut(smoothed.rows, smoothed.link(smoothed.left_out))
         return replace(plain, ensemble=ensemble, left_out=left_out)
 
     @property
@@ -94,7 +94,7 @@ class _SmoothedForest(Differentiable):
 
         For a category it is in standard deviations of the levels' positions.
         """
-        bandwidths = self._fitted().ensemble.bandwidths
+        bandwidths = self.get_model().ensemble.bandwidths
         assert bandwidths is not None
         is_per_tree = isinstance(self.bandwidth, str) and self.bandwidth.startswith("per_tree")
         return bandwidths.sets[bandwidths.set_of_tree] if is_per_tree else bandwidths.sets[0].copy()

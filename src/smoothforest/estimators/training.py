@@ -12,7 +12,8 @@ from smoothforest.columns.repeats import copy_units
 from smoothforest.columns.schema import DataWarning, Schema
 from smoothforest.columns.values import as_column, as_text, is_blank, parse_numbers
 from smoothforest.limits import MAX_CLASSES, MAX_MODEL_BYTES, MAX_ROWS, check_limit
-from smoothforest.trees.sample import Sample, class_targets
+from smoothforest.tasks.task import Classification, Regression, Task
+from smoothforest.trees.sample import Sample
 
 
 class Training(NamedTuple):
@@ -54,16 +55,18 @@ def prepare(
         schema, X = infer_schema(data, categorical_features, rows)
     else:
         X = schema.encode(data)[is_used]
-    y, weights, labels = y[is_used], weights[is_used], None
+    y, weights = y[is_used], weights[is_used]
+    task: Task
     if is_classifier:
         classes, labels = _classes_and_labels(y, classes)
         check_limit(8 * len(y) * len(classes), MAX_MODEL_BYTES, "bytes in the table of rows and classes")
-        y, targets = labels, class_targets(labels, len(classes))
+        task = Classification(classes)
+        y, targets = labels, task.targets_of(labels)
     else:
-        targets = y[:, None].copy()
+        task, targets = Regression(), y[:, None].copy()
     units = copy_units(X, y) if groups is None else _units(_per_row(groups, "groups", n_rows)[is_used])
     weights = np.maximum(weights / weights.max(), 1e-100)
-    return Training(Sample(X, schema.level_starts, targets, weights, units, labels, classes), schema, is_used)
+    return Training(Sample(X, schema.level_starts, targets, weights, units, task), schema, is_used)
 
 
 def _per_row(values: Any, name: str, n_rows: int) -> np.ndarray:

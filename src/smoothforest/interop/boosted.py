@@ -22,10 +22,11 @@ from smoothforest.interop.foreign import (
     touches_nothing,
 )
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.tasks.links import Identity, Softmax
 
 _CLASSIC = (sklearn_ensemble.GradientBoostingClassifier, sklearn_ensemble.GradientBoostingRegressor)
 _HISTOGRAM = (sklearn_ensemble.HistGradientBoostingClassifier, sklearn_ensemble.HistGradientBoostingRegressor)
-_LINKS = {"identity": "identity", "sigmoid": "softmax", "softmax": "softmax", "max_index": "softmax"}
+_LINKS = {"identity": Identity(), "sigmoid": Softmax(), "softmax": Softmax(), "max_index": Softmax()}
 _CATEGORICAL_SPLIT = 2  # treelite's node type
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 
@@ -61,7 +62,7 @@ def read_boosted(fitted: Any) -> Foreign:
     link = _LINKS.get(transform)
     if header("num_target")[0] > 1:
         raise refusal(fitted, "it predicts several targets")
-    if link is None or (is_estimator and is_classifier(fitted) == (link == "identity")):
+    if link is None or (is_estimator and is_classifier(fitted) == (link == Identity())):
         raise refusal(
             fitted,
             f"its objective has the link {transform!r}, where regressors need the identity and classifiers the "
@@ -79,7 +80,7 @@ def read_boosted(fitted: Any) -> Foreign:
         scores = (base + tree.value * (n_trees / n_averaged)) * (source.factor * header("sigmoid_alpha")[0])
         linked.append(tree._replace(value=np.diff(scores) if len(base) == 2 else scores))
     trees, counts = assemble(linked, source.model.num_feature)
-    classes = None if link == "identity" else np.asarray(getattr(fitted, "classes_", range(max(2, len(base)))))
+    classes = None if link == Identity() else np.asarray(getattr(fitted, "classes_", range(max(2, len(base)))))
     predict = fitted.predict_proba if is_estimator and classes is not None else source.predict
     return Foreign(Ensemble.mean_of(trees, link), counts, classes, source.names, predict, source.touched)
 

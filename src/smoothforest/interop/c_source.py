@@ -1,19 +1,19 @@
-"""A model as one C99 file: constant tables, and the loop in model.c.jinja."""
+"""A model as one C99 file: constant tables, and the loop in templates/model.c.jinja."""
 
 import re
 import textwrap
 from collections.abc import Iterable
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from smoothforest import __version__
 from smoothforest.curves.splines import FAR
 from smoothforest.interop.exported import Outline, model_of, outline_of
-from smoothforest.model.ensemble import LEAST_SHARE, Ensemble
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.layout import lay_out
+from smoothforest.tasks.links import LEAST_SHARE
 
 _LONGEST_LITERAL = 4095  # in bytes: what C99 promises
 
@@ -32,8 +32,9 @@ def to_c(model: Any, prefix: str = "model") -> str:
     tables["is_read"] = np.array([column.kind != "identifier" for column in schema.columns])
     if levels:
         tables["level_starts"] = schema.level_starts
-    source = files(__package__).joinpath("model.c.jinja").read_text("ascii")
-    template = Template(source, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    loader = PackageLoader("smoothforest.interop")
+    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    template = templates.get_template("model.c.jinja")
     return (
         template.render(
             p=prefix,
@@ -49,7 +50,7 @@ def to_c(model: Any, prefix: str = "model") -> str:
             n_outputs=ensemble.trees.n_outputs,
             n_trees=ensemble.trees.n_trees,
             depth=max(1, outline.depth),
-            link=ensemble.link,
+            link=ensemble.link.name,
             kernel=ensemble.bandwidths and ensemble.bandwidths.kernel,
             has_curves=ensemble.curves is not None,
             far=FAR,

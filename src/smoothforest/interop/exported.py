@@ -11,12 +11,12 @@ from smoothforest.trees.arrays import Trees, starts_of
 def model_of(source: Any) -> Model:
     if isinstance(source, Model):
         return source
-    if not hasattr(source, "_fitted"):
+    if not hasattr(source, "get_model"):
         raise TypeError(
             f"Only a fitted smoothforest estimator can be exported, not a {type(source).__name__}. Open a model file "
             "with smoothforest.load, and take the estimator out of a pipeline or search."
         )
-    model: Model = source._fitted()
+    model: Model = source.get_model()
     return model
 
 

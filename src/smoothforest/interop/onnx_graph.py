@@ -10,8 +10,9 @@ from smoothforest import __version__
 from smoothforest.curves.splines import FAR, Curves
 from smoothforest.interop.exported import Outline, model_of, outline_of
 from smoothforest.interop.onnx_builder import Builder, Value
+from smoothforest.interop.onnx_links import apply_link
 from smoothforest.interop.onnx_trees import CHUNK, plain_sum, smoothed_sum
-from smoothforest.model.ensemble import LEAST_SHARE, Ensemble
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def to_onnx(model: Any) -> "ModelProto":
         return _scores(onnx, ensemble, outline, X, onnx.Mul(X, only_numbers))
 
     block = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // _cells_per_row(ensemble, outline))
-    answers = _link(onnx, ensemble, _in_blocks(onnx, block_scores, "X", len(schema.columns), block))
+    scores = _in_blocks(onnx, block_scores, "X", len(schema.columns), block)
+    answers = apply_link(ensemble.link, onnx, scores, ensemble.trees.n_outputs)
     n_infinite = onnx.ReduceSum(onnx.cast(onnx.IsInf(onnx.Mul("X", only_numbers)), np.int64), [1])
     answers = onnx.Where(onnx.Greater(n_infinite, 0), np.nan, answers)
     if classes is None:
@@ -166,17 +168,3 @@ def _curves(onnx: Builder, curves: Curves, columns: np.ndarray, x: Value) -> tup
     curved = onnx.Where(onnx.IsNaN(x), np.append(np.nan, np.zeros(channels - 1)), curved)
     additive = onnx.ReduceSum(onnx.Slice(curved, [1], [channels], [2]), [1], keepdims=0)
     return onnx.Gather(curved, 0, axis=2), additive
-
-
-def _link(onnx: Builder, ensemble: Ensemble, scores: Value) -> Value:
-    """(rows, 1) values, or (rows, classes) probabilities."""
-    if ensemble.link == "identity":
-        return scores
-    is_one = ensemble.trees.n_outputs == 1
-    if ensemble.link == "softmax":
-        return onnx.Softmax(onnx.Pad(scores, [0, 1, 0, 0]) if is_one else scores, axis=1)
-    if is_one:
-        second = onnx.Clip(scores, 0.0, 1.0)
-        return onnx.Concat(onnx.Sub(1.0, second), second, axis=1)
-    shares = onnx.Max(scores, LEAST_SHARE)
-    return onnx.Div(shares, onnx.ReduceSum(shares, [1]))

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from smoothforest.interop.foreign import HAS_CATEGORIES, Foreign, LinkedTree, assemble, float32_cut, refusal
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.tasks.task import task_for
 
 EXTRA_TREES = (ExtraTreesClassifier, ExtraTreesRegressor)
 FORESTS = (RandomForestClassifier, RandomForestRegressor, *EXTRA_TREES)
@@ -43,7 +44,7 @@ def read_forest(fitted: Any, classes: np.ndarray | None = None) -> Foreign:
         for tree in (estimator.tree_ for estimator in fitted.estimators_)
     ]
     trees, counts = assemble(linked, fitted.n_features_in_)
-    link, predict = ("identity", fitted.predict) if classes is None else ("shares", fitted.predict_proba)
+    link, predict = task_for(classes).plain_link, getattr(fitted, "predict_proba", fitted.predict)
     return Foreign(Ensemble.mean_of(trees, link), counts, classes, getattr(fitted, "feature_names_in_", None), predict)
 
 

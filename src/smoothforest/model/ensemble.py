@@ -11,15 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from smoothforest.curves.splines import Curves, apply_curves
-from smoothforest.numerics.losses import softmax, softmax_slopes
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.tasks.links import Link
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.traversal import sum_of_trees
-
-# "identity" is for regression. With "shares" the scores are probabilities already, and with "softmax" their logarithms
-# up to a constant. Two classes have one score, that of the second.
-LINKS = ("identity", "shares", "softmax")
-LEAST_SHARE = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +22,12 @@ class Ensemble:
     trees: Trees
     weights: np.ndarray  # (trees,)
     intercept: np.ndarray  # (outputs,)
-    link: str
+    link: Link
     bandwidths: Bandwidths | None = None
     curves: Curves | None = None
 
     @classmethod
-    def mean_of(cls, trees: Trees, link: str) -> "Ensemble":
+    def mean_of(cls, trees: Trees, link: Link) -> "Ensemble":
         return cls(trees, np.full(trees.n_trees, 1 / trees.n_trees), np.zeros(trees.n_outputs), link)
 
     @cached_property
@@ -65,7 +60,7 @@ class Ensemble:
 
     def predict(self, X: np.ndarray, threads: int = 1, bags: np.ndarray | None = None) -> np.ndarray:
         """Values (rows,), or probabilities (rows, classes)."""
-        return apply_link(self.link, self.scores(X, threads, bags))
+        return self.link(self.scores(X, threads, bags))
 
     def gradient(self, X: np.ndarray, threads: int = 1) -> np.ndarray:
         """The derivatives of `predict` in the inputs: (rows, columns[, classes]); 0 at blanks and categories."""
@@ -74,26 +69,4 @@ class Ensemble:
         if curved is not None:
             scores, slopes = scores + curved.additive, slopes * curved.slopes[:, :1] + curved.slopes[:, 1:]
         slopes[:, :, ~self.trees.is_numeric] = 0
-        if self.link == "identity":
-            return slopes[:, 0]
-        scores += self.intercept
-        probabilities = apply_link(self.link, scores)
-        if scores.shape[1] == 1:
-            is_free = (scores > 0) & (scores < 1)
-            rate = probabilities.prod(axis=1, keepdims=True) if self.link == "softmax" else is_free
-            return (slopes[:, 0] * rate)[:, :, None] * np.array([-1.0, 1.0])
-        if self.link == "shares":  # the softmax of their logarithms
-            slopes = slopes / np.where(scores > LEAST_SHARE, scores, np.inf)[:, :, None]
-        return softmax_slopes(probabilities, slopes).swapaxes(1, 2)
-
-
-def apply_link(link: str, scores: np.ndarray) -> np.ndarray:
-    if link == "identity":
-        return scores[:, 0]
-    if scores.shape[1] == 1:
-        second = softmax(scores) if link == "softmax" else scores.clip(0, 1)
-        return np.concatenate([1 - second, second], axis=1)
-    if link == "softmax":
-        return softmax(scores)
-    shares = np.maximum(scores, LEAST_SHARE)
-    return shares / shares.sum(axis=1, keepdims=True)
+        return self.link.gradient(scores + self.intercept, slopes)

@@ -16,7 +16,9 @@ from smoothforest.columns.stored import schema_from, schema_header
 from smoothforest.limits import MAX_CLASSES, MAX_MODEL_FILE_BYTES, check_limit, require
 from smoothforest.model.model import Model
 from smoothforest.model.packing import Arrays, checked, pack, unpack
-from smoothforest.model.uncertainty import Uncertainty
+from smoothforest.model.predictor import Predictor
+from smoothforest.model.uncertainty import Intervals, Sets, Uncertainty
+from smoothforest.tasks.task import Classification, Regression, Task, task_for
 
 FORMAT_VERSION = 1
 _KEY, _SCALE = "smoothforest", "scale."
@@ -36,7 +38,7 @@ def model_bytes(model: Model) -> bytes:
     }
     if uncertainty is not None:
         arrays["scores"] = uncertainty.scores
-        if uncertainty.scale is not None:
+        if isinstance(uncertainty, Intervals):
             scale_arrays, header["scale"] = pack(uncertainty.scale)
             arrays |= {_SCALE + name: array for name, array in scale_arrays.items()}
     return serialise(arrays, header)
@@ -98,12 +100,11 @@ def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
     schema, classes = schema_from(header), None
     if header["classes"] is not None:
         classes = _classes_from(header["classes"], np.dtype(header["class_type"]))
-    outputs = 1 if classes is None or len(classes) == 2 else len(classes)
-    ensemble = unpack(arrays, header["ensemble"], schema.level_starts, outputs)
-    require((ensemble.link == "identity") == (classes is None), "its link does not suit its task")
+    task = task_for(classes)
+    ensemble = unpack(arrays, header["ensemble"], schema.level_starts, task)
     require(isinstance(header["notes"], dict), "its notes are not a mapping")
-    uncertainty = _uncertainty_from(arrays, header, schema) if header["has_uncertainty"] else None
-    return Model(schema, ensemble, classes, uncertainty, header["notes"])
+    uncertainty = _uncertainty_from(arrays, header, schema, task) if header["has_uncertainty"] else None
+    return Model(schema, Predictor(task, ensemble, uncertainty), header["notes"])
 
 
 def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:
@@ -113,12 +114,11 @@ def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:
     return np.array(labels, str if dtype.kind == "U" else dtype)
 
 
-def _uncertainty_from(arrays: Arrays, header: dict[str, Any], schema: Schema) -> Uncertainty:
+def _uncertainty_from(arrays: Arrays, header: dict[str, Any], schema: Schema, task: Task) -> Uncertainty:
     scores = checked(arrays, "scores", np.float32, None)
     require((np.diff(scores, prepend=0) >= 0).all(), "its conformal scores are out of order")
-    if header["classes"] is not None:
-        return Uncertainty(scores, None)
+    if isinstance(task, Classification):
+        return Sets(scores, task)
     own = {name.removeprefix(_SCALE): array for name, array in arrays.items() if name.startswith(_SCALE)}
-    scale = unpack(own, header["scale"], np.append(schema.level_starts, schema.level_starts[-1]), 1)
-    require(scale.link == "identity", "its error scale has the wrong link")
-    return Uncertainty(scores, scale)
+    scale = unpack(own, header["scale"], np.append(schema.level_starts, schema.level_starts[-1]), Regression())
+    return Intervals(scores, scale)

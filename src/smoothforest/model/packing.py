@@ -6,9 +6,10 @@ import numpy as np
 
 from smoothforest.curves.splines import Curves
 from smoothforest.limits import MAX_TREES, require
-from smoothforest.model.ensemble import LINKS, Ensemble
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.kernels import KERNELS
 from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.tasks.task import Task
 from smoothforest.trees.arrays import Trees, from_level_order, level_order, starts_of
 
 Arrays = dict[str, np.ndarray]
@@ -52,17 +53,18 @@ def pack(ensemble: Ensemble) -> tuple[Arrays, dict[str, Any]]:
         arrays["curves.counts"] = _narrow(np.diff(curves.knot_starts))
         arrays |= {f"curves.{name}": getattr(curves, name) for name in Curves._fields[1:]}
     kernel = None if bandwidths is None else bandwidths.kernel
-    return arrays, {"link": ensemble.link, "kernel": kernel, "curves": curves is not None}
+    return arrays, {"link": ensemble.link.name, "kernel": kernel, "curves": curves is not None}
 
 
-def unpack(arrays: Arrays, header: dict[str, Any], level_starts: np.ndarray, outputs: int) -> Ensemble:
-    require(header["link"] in LINKS, "its link is unknown")
+def unpack(arrays: Arrays, header: dict[str, Any], level_starts: np.ndarray, task: Task) -> Ensemble:
+    links, outputs = {link.name: link for link in task.links}, task.n_outputs
+    require(header["link"] in links, "its link is unknown or does not suit its task")
     trees = _unpack_trees(arrays, level_starts, outputs)
     weights = checked(arrays, "weights", np.float64, trees.n_trees)
     intercept = checked(arrays, "intercept", np.float64, outputs)
     bandwidths = None if header["kernel"] is None else _unpack_bandwidths(arrays, header["kernel"], trees)
     curves = _unpack_curves(arrays, trees) if header["curves"] else None
-    return Ensemble(trees, weights, intercept, header["link"], bandwidths, curves)
+    return Ensemble(trees, weights, intercept, links[header["link"]](), bandwidths, curves)
 
 
 def _bits(arrays: Arrays, name: str, count: int) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from smoothforest.assessment.importances import Importances
 from smoothforest.columns.schema import Column, Schema
-from smoothforest.estimators.assessment import Importances
 from smoothforest.model.model import Model
 from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.reporting.effects import effect_of

@@ -22,7 +22,7 @@ def effect_of(model: Model, sample: Sample, index: int, threads: int) -> Effect:
     rows = some_rows(len(sample), _MOST_ROWS, np.random.default_rng(0))
     X = np.tile(sample.X[rows], (len(grid), 1))
     X[:, index] = np.repeat(grid, len(rows))
-    predictions = model._predict(X, threads).reshape(len(grid), len(rows), -1)
+    predictions = model.predictor.predict(X, threads).reshape(len(grid), len(rows), -1)
     return Effect(grid, np.average(predictions, axis=1, weights=sample.weights[rows]), deciles)
 
 

@@ -41,7 +41,7 @@ def report(
     in five folds, unless `validation` has that from `validate(estimator, plain_forest=True, coverage=True)`.
     """
     memory, sample = remembered(estimator)
-    path, model = os.fspath(path), estimator._model
+    path, model = os.fspath(path), estimator.get_model()
     if validation is None:
         validation = validate(estimator, plain_forest=True, coverage=True)
     elif validation.sample is not sample:
@@ -68,7 +68,7 @@ def report(
         target=target,
         notes=[notes] if isinstance(notes, str) else notes,
         sample=sample,
-        classes=None if sample.classes is None else sample.classes.tolist(),
+        classes=None if sample.task.classes is None else sample.task.classes.tolist(),
         is_weighted=bool(np.ptp(sample.weights)),
         is_recalibrated=model.uncertainty is not None,
         suspects=suspects(estimator, target),
@@ -85,17 +85,17 @@ def report(
 
 
 def _errors(sample: Sample, predictions: np.ndarray) -> dict[str, Any]:
-    if sample.labels is None or sample.classes is None:
+    if sample.labels is None or sample.task.classes is None:
         picture = plots.predicted_against_actual(sample.targets[:, 0], predictions)
         return {"picture": picture, "n_points": min(len(sample), plots.MOST_POINTS)}
-    answers, n_classes = predictions.argmax(axis=1), len(sample.classes)
+    answers, n_classes = predictions.argmax(axis=1), len(sample.task.classes)
     judged = np.ones_like(answers) if n_classes == 2 else answers
     picture = plots.calibration_curve(sample, predictions[np.arange(len(sample)), judged], sample.labels == judged)
 
     shown = np.sort(np.argsort(-np.bincount(sample.labels, minlength=n_classes), kind="stable")[:_MOST_CLASSES])
     place = np.full(n_classes, len(shown))
     place[shown] = np.arange(len(shown))
-    names = [str(label) for label in sample.classes[shown].tolist()] + ["(all others)"] * (len(shown) < n_classes)
+    names = [str(label) for label in sample.task.classes[shown].tolist()] + ["(all others)"] * (len(shown) < n_classes)
     counts = np.zeros((len(names), len(names)), np.int64)
     np.add.at(counts, (place[sample.labels], place[answers]), 1)
     n_right = np.bincount(place[sample.labels], answers == sample.labels, len(names))
@@ -103,7 +103,7 @@ def _errors(sample: Sample, predictions: np.ndarray) -> dict[str, Any]:
 
 
 def _making(estimator: Estimator) -> dict[str, Any]:
-    ensemble, selection = estimator._model.ensemble, getattr(estimator, "selection_", None)
+    ensemble, selection = estimator.get_model().ensemble, getattr(estimator, "selection_", None)
     bandwidths, curves, shares = ensemble.bandwidths, ensemble.curves, getattr(estimator, "member_shares_", {})
     return {
         "name": type(estimator).__name__,

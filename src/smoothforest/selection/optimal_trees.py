@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothforest.compiled import compiled
-from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.growing import Forest
 from smoothforest.trees.sample import Sample
@@ -50,7 +49,7 @@ def select(sample: Sample, forest: Forest, n_candidates: int, holdout: np.ndarra
     holdout every tree votes on every row, so that cannot happen.
     """
     is_classifier, everywhere = sample.labels is not None, np.ones(len(sample), bool)
-    unit = 1.0 if is_classifier else centre_and_spread(sample.targets)[1][0]
+    unit = sample.task.plain_link.origin_and_unit(sample.targets)[1][0]
     rows = _Rows(sample.targets, sample.weights, *((everywhere,) * 2 if holdout is None else (~holdout, holdout)))
     values, bags = forest.trees.value, forest.bags
     leaves = find_leaves(forest.trees, sample.X, threads, bags)

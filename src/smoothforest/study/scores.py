@@ -47,10 +47,7 @@ def _reach(sample: Sample) -> float:
 
 def squared_errors(sample: Sample, predictions: np.ndarray) -> np.ndarray:
     """For regression, in units of the target's range so that none overflows. For classes, each row's Brier score."""
-    if sample.labels is None:
-        return ((predictions - sample.targets[:, 0]) / _reach(sample)) ** 2
-    errors = predictions - (sample.labels[:, None] == np.arange(predictions.shape[1]))
-    return (errors**2).sum(axis=1) / (2 if predictions.shape[1] == 2 else 1)
+    return sample.task.squared_errors(sample.targets, predictions, _reach(sample))
 
 
 def scores_of(sample: Sample, predictions: np.ndarray) -> dict[str, Score]:

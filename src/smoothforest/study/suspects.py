@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from smoothforest.assessment.record import N_FOLDS
 from smoothforest.columns.inference import looks_like_identifier
 from smoothforest.columns.repeats import copy_units, look_like_replicates
 from smoothforest.columns.schema import Schema
-from smoothforest.estimators.assessment import N_FOLDS
 from smoothforest.estimators.base import Estimator
 from smoothforest.study.validation import remembered
 from smoothforest.trees.sample import Sample
@@ -21,7 +21,7 @@ def suspects(estimator: Estimator, target: str | None = None) -> list[str]:
 
     Names and labels are quoted as Python does, so a note holds no control characters.
     """
-    sample, schema = remembered(estimator)[1], estimator._model.schema
+    sample, schema = remembered(estimator)[1], estimator.get_model().schema
     y = sample.targets[:, 0] if sample.labels is None else sample.labels.astype(np.float64)
     the_target = "The target" if target is None else f"The target {target!r}"
     copies = copy_units(sample.X, y)
@@ -46,9 +46,9 @@ def _of_target(sample: Sample, schema: Schema, y: np.ndarray, the_target: str) -
             f"{the_target} looks like a copy of {_columns(copies)}, perhaps rescaled or relabelled. That gives the "
             "answer away and makes the score meaningless, unless it is really known before the target is."
         )
-    if sample.labels is not None and sample.classes is not None:
-        pairs = np.unique(sample.units * len(sample.classes) + sample.labels)
-        counts = zip(sample.classes.tolist(), np.bincount(pairs % len(sample.classes)).tolist(), strict=False)
+    if sample.labels is not None and sample.task.classes is not None:
+        pairs = np.unique(sample.units * len(sample.task.classes) + sample.labels)
+        counts = zip(sample.task.classes.tolist(), np.bincount(pairs % len(sample.task.classes)).tolist(), strict=False)
         if rare := [f"{label!r} ({count})" for label, count in counts if 0 < count < N_FOLDS]:
             yield (
                 f"Too few independent rows to learn or test {'the class' if len(rare) == 1 else 'the classes'} "

@@ -1,16 +1,16 @@
 """How well the whole procedure predicts rows that it has not seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from smoothforest.estimators.assessment import N_FOLDS, Fold, Memory, cross_predict, fit_folds
+from smoothforest.assessment.record import N_FOLDS, TrainingRecord, fit_folds
 from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
-from smoothforest.model.uncertainty import set_scores
+from smoothforest.model.predictor import Predictor
 from smoothforest.study.scores import Score, mean_of, scores_of, squared_errors
 from smoothforest.text import aligned
 from smoothforest.trees.sample import Sample
@@ -81,18 +81,13 @@ class Validation:
         ]
 
 
-def remembered(estimator: Estimator) -> tuple[Memory, Sample]:
+def remembered(estimator: Estimator) -> tuple[TrainingRecord, Sample]:
     """What an estimator keeps of its training, which lasts only as long as the process that fitted it."""
     if not isinstance(estimator, Estimator):
         raise TypeError(f"Expected a fitted smoothforest estimator, not a {type(estimator).__name__}.")
-    estimator._fitted()
-    memory = estimator._memory
-    if memory is None or memory.sample is None:
-        raise ValueError(
-            "This model holds no training rows to be assessed on, as is so after loading, unpickling or compressing. "
-            "Use the estimator that fit was called on, or fit it again."
-        )
-    return memory, memory.sample
+    record = estimator.get_record()
+    assert record.sample is not None
+    return record, record.sample
 
 
 def validate(
@@ -107,27 +102,27 @@ def validate(
     `progress(done, total)` is called at the start and after each fold. `plain_forest` adds a default forest on the
     same folds, and `coverage` checks the fold models' own intervals or sets. Neither changes the model's score.
     """
-    memory, sample = remembered(estimator)
-    if reason := _obstacle(memory, sample):
+    record, sample = remembered(estimator)
+    if reason := _obstacle(record, sample):
         return Validation(sample, obstacle=f"There is no cross-validated score, since {reason}.")
-    assert memory.recipe is not None
+    assert record.recipe is not None
 
     n_folds, progress = min(N_FOLDS, sample.n_units), progress or (lambda done, total: None)
-    of_folds, of_forest, of_intervals = np.random.default_rng(memory.seed).spawn(3)
-    forest = (ForestRegressor if sample.labels is None else ForestClassifier)(n_jobs=memory.threads)
-    shape = (len(sample),) if sample.classes is None else (len(sample), len(sample.classes))
+    of_folds, of_forest, of_intervals = np.random.default_rng(record.seed).spawn(3)
+    forest = (ForestRegressor if sample.labels is None else ForestClassifier)(n_jobs=record.threads)
+    shape = (len(sample),) if sample.task.classes is None else (len(sample), len(sample.task.classes))
     predictions = {method: np.empty(shape) for method in (MODEL, FOREST, BASELINE) if plain_forest or method != FOREST}
     is_covered, sizes = np.full((2, len(CONFIDENCES), len(sample)), np.nan)
     progress(0, n_folds)
-    for done, fold in enumerate(fit_folds(sample, memory.recipe, of_folds), 1):
+    for done, fold in enumerate(fit_folds(sample, record.recipe, of_folds), 1):
         training, rows = sample.take(fold.trained_on), fold.rows
-        fits = {MODEL: fold.fit} | ({FOREST: forest._recipe(training, of_forest)} if plain_forest else {})
-        for method, fit in fits.items():
-            answers = replace(estimator._model, ensemble=fit.ensemble)._predict(sample.X[rows], memory.threads)
-            predictions[method][rows] = answers
-        predictions[BASELINE][rows] = _baseline(training)
-        if coverage:
-            is_covered[:, rows], sizes[:, rows] = _cover(memory, fold, predictions[MODEL][rows], of_intervals)
+        predictor = record.predictor_of(fold, of_intervals if coverage else None)
+        predictions[MODEL][rows] = predictor.predict(sample.X[rows], record.threads)
+        if plain_forest:
+            rival = Predictor(sample.task, forest.fit_encoded(training, of_forest).ensemble)
+            predictions[FOREST][rows] = rival.predict(sample.X[rows], record.threads)
+        predictions[BASELINE][rows] = sample.task.plain_link(training.mean[None])
+        is_covered[:, rows], sizes[:, rows] = _cover(predictor, sample.take(rows), predictions[MODEL][rows])
         progress(done, n_folds)
 
     coverages = tuple(
@@ -139,39 +134,18 @@ def validate(
     return Validation(sample, n_folds, predictions, scores, coverages)
 
 
-def _obstacle(memory: Memory, sample: Sample) -> str | None:
-    if memory.recipe is None:
+def _obstacle(record: TrainingRecord, sample: Sample) -> str | None:
+    if record.recipe is None:
         return "the forest was fitted on these same rows beforehand. Score the model on new rows"
     if sample.n_units < 2:
         return "that takes at least two independent rows or groups"
     return "the target has a single value" if sample.is_constant else None
 
 
-def _baseline(training: Sample) -> np.ndarray:
-    if training.labels is None or training.classes is None:
-        return training.mean
-    return np.bincount(training.labels, training.weights, len(training.classes)) / training.weights.sum()
-
-
-def _cover(memory: Memory, fold: Fold, predictions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _cover(predictor: Predictor, unseen: Sample, answers: np.ndarray) -> np.ndarray:
     """(2, confidences, rows): whether the truth is held, and the size. NaN where the fold model gives no answer."""
-    assert memory.sample is not None and memory.recipe is not None
-    training, unseen, fit = memory.sample.take(fold.trained_on), memory.sample.take(fold.rows), fold.fit
-    if fit.left_out is None and memory.fit.left_out is not None:  # the model's intervals took refits, so these do
-        fit = replace(fit, left_out=cross_predict(training, memory.recipe, rng, memory.threads))
-    uncertainty = Memory(training, fit, None, memory.seed, memory.threads).uncertainty
-    found = np.full((2, len(CONFIDENCES), len(unseen)), np.nan)
-    if uncertainty is None:
-        return found
+    found, uncertainty = np.full((2, len(CONFIDENCES), len(unseen)), np.nan), predictor.uncertainty
     for index, confidence in enumerate(CONFIDENCES):
-        try:
-            quantile = uncertainty.quantile(confidence)
-        except ValueError:  # too few rows for this confidence
-            break
-        if unseen.labels is None:
-            half_widths = quantile * uncertainty.scales(unseen.X, predictions, memory.threads)
-            found[:, index] = np.abs(predictions - unseen.targets[:, 0]) <= half_widths, 2 * half_widths
-        else:
-            sets = set_scores(predictions) <= quantile
-            found[:, index] = sets[np.arange(len(unseen)), unseen.labels], sets.sum(axis=1)
+        if uncertainty is not None and confidence <= uncertainty.highest_confidence:
+            found[:, index] = uncertainty.check(unseen.X, answers, unseen.targets, confidence)
     return found

@@ -1,9 +1,11 @@
-"""The training rows as the kernels see them."""
+"""The training rows as the compiled loops see them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+
+from smoothforest.tasks.task import Regression, Task
 
 
 @dataclass(frozen=True)
@@ -13,8 +15,7 @@ class Sample:
     targets: np.ndarray  # (rows, outputs): the target, "is the second class" of two, or one indicator per class
     weights: np.ndarray  # (rows,) positive, at most 1
     units: np.ndarray  # (rows,) numbered from 0: the rows of a unit share every bag and fold
-    labels: np.ndarray | None = None  # (rows,) class indices, for classifiers
-    classes: np.ndarray | None = None
+    task: Task = field(default_factory=Regression)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -42,27 +43,33 @@ class Sample:
         of_units = np.bincount(self.units, self.weights)
         return self.weights * (of_units.sum() / (of_units @ of_units))
 
-    @property
-    def plain_link(self) -> str:
-        """The link of a mean of trees grown on these targets."""
-        return "identity" if self.labels is None else "shares"
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        """(rows,) class indices, where there are classes."""
+        return self.task.labels_of(self.targets)
 
     @cached_property
     def is_constant(self) -> bool:
         return bool((self.targets == self.targets[0]).all())
 
-    def rows_of_other_classes(self, rows: np.ndarray) -> np.ndarray:
-        """The rows of classes that `rows` lack. A class of one unit is in every bag, so it is never left out."""
-        return rows[:0] if self.labels is None else np.flatnonzero(~np.isin(self.labels, self.labels[rows]))
+    def with_every_class(self, rows: np.ndarray, left_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Left-out rows and their scores or answers, completed by the rows of the classes that they lack.
+
+        A class of one unit is in every bag, so it is never left out, and would seem never to occur. A model without
+        that unit could not know it, so its rows get the mean of the others' answers.
+        """
+        lacking = rows[:0] if self.labels is None else np.flatnonzero(~np.isin(self.labels, self.labels[rows]))
+        if not len(lacking):
+            return rows, left_out
+        return np.append(rows, lacking), np.vstack([left_out, np.tile(left_out.mean(axis=0), (len(lacking), 1))])
 
     def take(self, rows: np.ndarray) -> "Sample":
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        labels = None if self.labels is None else self.labels[rows]
         per_row = {name: getattr(self, name)[rows] for name in ("X", "targets", "weights")}
-        return replace(self, **per_row, units=units, labels=labels)
+        return replace(self, **per_row, units=units)
 
     def with_targets(self, targets: np.ndarray) -> "Sample":
-        return replace(self, targets=np.ascontiguousarray(targets), labels=None, classes=None)
+        return replace(self, targets=np.ascontiguousarray(targets), task=Regression())
 
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """A fold for each row. Units stay whole, and classes are dealt out evenly."""
@@ -77,8 +84,3 @@ class Sample:
 def some_rows(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """All of `count` rows, or a random `most` of them, in order."""
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
-
-
-def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:
-    """Two classes need one output only, which halves the work on them."""
-    return (labels[:, None] == (np.arange(n_classes) if n_classes != 2 else 1)).astype(np.float64)

@@ -1,0 +1,29 @@
+"""A recipe, and what it makes of a sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smoothforest.model.ensemble import Ensemble
+from smoothforest.trees.sample import Sample
+
+
+class LeftOut(NamedTuple):
+    rows: np.ndarray
+    predictions: np.ndarray  # each made without its row's unit
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a recipe makes of a Sample."""
+
+    ensemble: Ensemble
+    bags: np.ndarray | None = None  # of the ensemble's trees
+    is_selected: bool = False  # the trees were chosen for doing well out of bag, so out-of-bag errors flatter them
+    left_out: LeftOut | None = None  # where the recipe itself yields honest predictions
+    attributes: dict[str, Any] = field(default_factory=dict)  # for the estimator to show
+
+
+Recipe = Callable[[Sample, np.random.Generator], Fit]
