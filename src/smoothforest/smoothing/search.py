@@ -1,7 +1,11 @@
 """The search for bandwidths: damped Gauss-Newton on their logarithms, from the best of a few common values.
 
-Each log bandwidth is that common value plus a shared offset and its own, both with a Gaussian prior. That is a weak
-pull, which keeps a column with little evidence near the others.
+    log bandwidth[set, column] = common + offset[set, 0] + offset[set, 1 + column]
+
+There is one set, or one for each tree, and a column has its own offset only if the problem is `per_feature`. Every
+offset has a Gaussian prior around zero. That is a weak pull, which keeps a column with little evidence near the others.
+
+An *observation* of the loss is a row's mean over the trees that left it out or, `by_tree`, one such tree's value.
 """
 
 from typing import NamedTuple
@@ -10,14 +14,25 @@ import numpy as np
 
 from smoothforest.numerics.calibration import Calibration, Prior, calibrate
 from smoothforest.numerics.losses import Evaluation, Loss
+from smoothforest.smoothing.gauss_newton import GaussNewton, Observations
 from smoothforest.smoothing.left_out import LeftOutScores
 
-_COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)
+_COMMON_VALUES = (0.03, 0.1, 0.2, 0.4, 0.8)  # in standard deviations
 _NARROWEST = 1e-5
-_CLEARLY_WORSE = 2.0  # in log likelihood
-_LONGEST_STEP = 1.2
-# The prior's precision and the most steps. The paper's objective has no prior, and gains from trees that differ.
-_ENSEMBLE_EFFORT, _TREE_EFFORT = (1.0, 8), (0.1, 12)
+_CLEARLY_WORSE, _HARDLY_BETTER = 2.0, 0.05  # in log likelihood
+_LONGEST_STEP = 1.2  # of one offset
+_FIRST_DAMPING = 0.3
+_CALIBRATION_FREEDOM = 3  # scales its derivatives up, so that the offsets' prior hardly holds its parameters back
+_LEAST_SLOPE = 0.3  # undoing a flatter calibration would magnify the optimism without bound
+
+
+class _Effort(NamedTuple):
+    precision: float  # of the offsets' prior
+    most_steps: int
+
+
+_ENSEMBLE_EFFORT = _Effort(1.0, 8)
+_TREE_EFFORT = _Effort(0.1, 12)  # the paper's objective has no prior, and gains from trees that differ
 
 
 class Problem(NamedTuple):
@@ -31,155 +46,132 @@ class Problem(NamedTuple):
 
 
 class _Point(NamedTuple):
+    """One choice of bandwidths, and how well it does."""
+
     offsets: np.ndarray  # (sets, 1 + columns) or (sets, 1)
-    bandwidths: np.ndarray
-    scores: np.ndarray  # uncalibrated, per observation of the loss
-    slopes: np.ndarray
+    bandwidths: np.ndarray  # (sets, columns)
+    scores: np.ndarray  # (observations, outputs), uncalibrated
+    slopes: np.ndarray  # their derivatives in the log bandwidths; empty until they are needed
     evaluation: Evaluation
     calibration: Calibration | None
-    value: float
+    value: float  # the loss and the priors
 
 
 def search(left_out: LeftOutScores, problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Bandwidths (1 or trees, columns), the rows' left-out scores under them, and those with the optimism taken out."""
-    return _Search(left_out, problem).run()
+    objective = _Objective(left_out, problem)
+    best, equations = _descend(objective, _best_common_value(objective))
+    honest = best.scores - objective.optimism(best, equations)
+    return best.bandwidths, objective.by_row(best.scores), objective.by_row(honest)
 
 
-class _Search:
+def _best_common_value(objective: "_Objective") -> _Point:
+    """Try one bandwidth for everything, from narrow to wide."""
+    problem, trees = objective.problem, objective.left_out.trees
+    n_sets = trees.n_trees if problem.per_tree else 1
+    no_offsets = np.zeros((n_sets, 1 + trees.n_columns if problem.per_feature else 1))
+    narrowest, *wider = np.log(sorted({min(common, problem.widest) for common in _COMMON_VALUES}))
+    best = objective.at(narrowest, no_offsets)
+    for common in wider:
+        trial = objective.at(common, no_offsets)
+        if trial.value > best.value + _CLEARLY_WORSE:  # wider still would cost the most, and be worse again
+            break
+        if trial.value < best.value:
+            best = trial
+    return best
+
+
+def _descend(objective: "_Objective", start: _Point) -> tuple[_Point, GaussNewton]:
+    """Levenberg-Marquardt: damp the steps more after one that fails, and less after one that gains."""
+    common = np.log(start.bandwidths[0, 0])
+    best, equations, damping = start, objective.linearise(start), _FIRST_DAMPING
+    for _ in range(objective.effort.most_steps):
+        step = equations.step(damping).reshape(best.offsets.shape).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        trial = objective.at(common, best.offsets + step, previous=best)
+        gain = best.value - trial.value
+        if gain <= 0:
+            damping = 5 * damping + 1
+            continue
+        best, equations, damping = trial, objective.linearise(trial), damping / 2
+        if gain < _HARDLY_BETTER:
+            break
+    return best, equations
+
+
+class _Objective:
+    """The problem's loss as a function of the offsets."""
+
     def __init__(self, left_out: LeftOutScores, problem: Problem) -> None:
         self.left_out, self.problem = left_out, problem
-        self.rows = left_out.row_of if problem.by_tree else np.arange(len(left_out.X))
-        self.loss = problem.loss._replace(
-            targets=problem.loss.targets[self.rows], evidence=problem.loss.evidence[self.rows]
-        )
-        self.precision, self.n_steps = _TREE_EFFORT if problem.by_tree else _ENSEMBLE_EFFORT
+        self.effort = _TREE_EFFORT if problem.by_tree else _ENSEMBLE_EFFORT
         self.has_one_output = left_out.trees.n_outputs == 1
+        rows = left_out.row_of if problem.by_tree else np.arange(len(left_out.X))  # of each observation
+        self.loss = problem.loss._replace(targets=problem.loss.targets[rows], evidence=problem.loss.evidence[rows])
+        self.unit_evidence = problem.unit_evidence[rows]
 
-    def run(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        problem, trees = self.problem, self.left_out.trees
-        offsets = np.zeros((trees.n_trees if problem.per_tree else 1, 1 + trees.n_columns * problem.per_feature))
-        narrowest, *wider = np.log(sorted({min(common, problem.widest) for common in _COMMON_VALUES}))
-        best = self.point(narrowest, offsets, False, None)
-        for common in wider:
-            trial = self.point(common, offsets, False, None)
-            if trial.value > best.value + _CLEARLY_WORSE:  # wider still would cost the most, and be worse again
-                break
-            best = min(best, trial, key=lambda point: point.value)
-        common = np.log(best.bandwidths[0, 0])
-        system, damping = self.linearise(best), 0.3
-        for _ in range(self.n_steps):
-            step = system.step(damping).reshape(offsets.shape).clip(-_LONGEST_STEP, _LONGEST_STEP)
-            trial = self.point(common, best.offsets + step, self.has_one_output, best.calibration)
-            gain = best.value - trial.value
-            if gain <= 0:
-                damping = 5 * damping + 1
-                continue
-            best, system, damping = trial, self.linearise(trial), damping / 2
-            if gain < 0.05:
-                break
-        honest = best.scores - system.optimism(problem.unit_evidence[self.rows])
-        by_row = self.left_out.by_row if problem.by_tree else np.asarray
-        return best.bandwidths, by_row(best.scores), by_row(honest)
-
-    def point(self, common: float, offsets: np.ndarray, with_slopes: bool, near: Calibration | None) -> _Point:
-        own = offsets[:, 1:] if self.problem.per_feature else np.zeros(self.left_out.trees.n_columns)
-        bandwidths = np.exp((common + offsets[:, :1] + own).clip(np.log(_NARROWEST), np.log(self.problem.widest)))
-        scores, slopes = self.left_out(bandwidths, with_slopes)
+    def at(self, common: float, offsets: np.ndarray, previous: _Point | None = None) -> _Point:
+        """`previous` is the point that a step left from."""
+        bandwidths = self._bandwidths(common, offsets)
+        # Most steps are kept, so their slopes are taken in the same pass. With several outputs they need the residuals.
+        scores, slopes = self.left_out(bandwidths, previous is not None and self.has_one_output)
         if not self.problem.by_tree:
             scores = self.left_out.by_row(scores)
         if self.problem.prior is None:
             calibration, evaluation = None, self.loss(scores)
         else:
-            calibration = calibrate(scores[:, :, None], self.loss, self.problem.prior, near and near.parameters)
+            start = previous.calibration.parameters if previous and previous.calibration else None
+            calibration = calibrate(scores[:, :, None], self.loss, self.problem.prior, start)
             evaluation = calibration.evaluation
-        value = (calibration or evaluation).value + self.precision * (offsets**2).sum() / 2
+        value = (calibration or evaluation).value + self.effort.precision * (offsets**2).sum() / 2
         return _Point(offsets, bandwidths, scores, slopes, evaluation, calibration, value)
 
-    def linearise(self, point: _Point) -> "_System":
-        """With several outputs, each observation counts along the direction of its residual only."""
-        left_out, problem, pull = self.left_out, self.problem, point.evaluation.pull
-        directions, slopes = np.ones_like(pull), point.slopes
-        if not self.has_one_output:
-            directions = pull / (np.linalg.norm(pull, axis=1, keepdims=True) + 1e-300)
-        if not slopes.size:
-            slopes = left_out(point.bandwidths, True, directions if problem.by_tree else directions[left_out.row_of])[1]
-        jacobian = np.column_stack([slopes.sum(axis=1), slopes])[:, : point.offsets.shape[1]]
-        offsets, blocks = point.offsets, None
-        if problem.per_tree and problem.by_tree:
+    def linearise(self, point: _Point) -> GaussNewton:
+        """The equations for a step from `point`."""
+        left_out, problem = self.left_out, self.problem
+        directions = self._directions(point)
+        jacobian, offsets, blocks = self._derivatives_in_offsets(point, directions), point.offsets, None
+        if problem.per_tree and problem.by_tree:  # each tree is a problem of its own
             blocks = left_out.is_pair[:, : left_out.plan.counts.max()]
-        elif problem.per_tree:
-            spread = np.zeros((len(pull), *offsets.shape))
-            spread[left_out.row_of, left_out.is_pair.nonzero()[0]] = jacobian
-            jacobian = spread.reshape(len(pull), -1) / left_out.trees_per_row[:, None]
-            offsets = offsets.reshape(1, -1)
-        slope = 1.0
+        elif problem.per_tree:  # a row's mean ties the trees together
+            jacobian, offsets = self._pairs_into_rows(jacobian), offsets.reshape(1, -1)
         if point.calibration is not None:
-            slope = point.calibration.slopes[0]
-            refitted = 3 * np.einsum("nk,nkp->np", directions, point.calibration.design)  # 3: hardly held back
-            jacobian = np.column_stack([slope * jacobian, refitted])
+            in_calibration = _CALIBRATION_FREEDOM * np.einsum("nk,nkp->np", directions, point.calibration.design)
+            jacobian = np.column_stack([point.calibration.slopes[0] * jacobian, in_calibration])
+        pull = (point.evaluation.pull * directions).sum(axis=1)
         curvature = (point.evaluation.curve(directions[:, :, None])[:, :, 0] * directions).sum(axis=1) + 1e-6
-        along = (pull * directions).sum(axis=1)
-        return _System(
-            jacobian,
-            along,
-            curvature,
-            self.loss.evidence,
-            (offsets, self.precision),
-            blocks,
-            directions / max(slope, 0.3),
-        )
+        observations = Observations(jacobian, pull, curvature, self.loss.evidence, blocks)
+        return GaussNewton(observations, offsets, self.effort.precision)
 
+    def optimism(self, point: _Point, equations: GaussNewton) -> np.ndarray:
+        """How much of `point.scores` comes from having fitted the bandwidths to the same rows."""
+        slope = 1.0 if point.calibration is None else point.calibration.slopes[0]
+        return self._directions(point) / max(slope, _LEAST_SLOPE) * equations.optimism(self.unit_evidence)[:, None]
 
-class _System:
-    """The Gauss-Newton equations. `blocks` deals the observations out to independent sets of offsets."""
+    def by_row(self, of_observations: np.ndarray) -> np.ndarray:
+        return self.left_out.by_row(of_observations) if self.problem.by_tree else of_observations
 
-    def __init__(
-        self,
-        jacobian: np.ndarray,
-        pull: np.ndarray,
-        curvature: np.ndarray,
-        evidence: np.ndarray,
-        prior: tuple[np.ndarray, float],
-        blocks: np.ndarray | None,
-        directions: np.ndarray,
-    ) -> None:
-        self.pull, self.curvature, self.evidence, self.directions = pull, curvature, evidence, directions
-        offsets, self.precision = prior
-        self.n_offsets, self.blocks = offsets.shape[1], blocks
-        root = np.sqrt(curvature * evidence)
-        self.rooted = self.in_blocks(jacobian * root[:, None])
-        self.descent = self.rooted.mT @ self.in_blocks((pull * evidence / root)[:, None])
-        self.descent[:, : self.n_offsets, 0] -= self.precision * offsets
-        self.is_wide = self.rooted.shape[2] > self.rooted.shape[1]
-        self.gram = self.rooted @ self.rooted.mT if self.is_wide else self.rooted.mT @ self.rooted
-        self.identity = np.eye(self.gram.shape[1])
+    def _bandwidths(self, common: float, offsets: np.ndarray) -> np.ndarray:
+        of_columns = offsets[:, 1:] if self.problem.per_feature else np.zeros(self.left_out.trees.n_columns)
+        return np.exp((common + offsets[:, :1] + of_columns).clip(np.log(_NARROWEST), np.log(self.problem.widest)))
 
-    def in_blocks(self, values: np.ndarray) -> np.ndarray:
-        if self.blocks is None:
-            return values[None]
-        padded = np.zeros((*self.blocks.shape, values.shape[1]))
-        padded[self.blocks] = values
-        return padded
+    def _directions(self, point: _Point) -> np.ndarray:
+        """An observation counts along its residual only, so that several outputs need one derivative, like one."""
+        pull = point.evaluation.pull
+        if self.has_one_output:
+            return np.ones_like(pull)
+        return pull / (np.linalg.norm(pull, axis=1, keepdims=True) + 1e-300)
 
-    def step(self, damping: float) -> np.ndarray:
-        damped = self.gram + (self.precision + damping) * self.identity
-        if self.is_wide:
-            step = (self.descent - self.rooted.mT @ np.linalg.solve(damped, self.rooted @ self.descent)) / (
-                self.precision + damping
-            )
-        else:
-            step = np.linalg.solve(damped, self.descent)
-        return step[:, : self.n_offsets, 0]
+    def _derivatives_in_offsets(self, point: _Point, directions: np.ndarray) -> np.ndarray:
+        """Those of the scores along `directions`, in the offsets of one set. The first offset moves every column."""
+        slopes = point.slopes
+        if not slopes.size:
+            directions = directions if self.problem.by_tree else directions[self.left_out.row_of]
+            slopes = self.left_out(point.bandwidths, True, directions)[1]
+        return np.column_stack([slopes.sum(axis=1), slopes])[:, : point.offsets.shape[1]]
 
-    def optimism(self, unit_evidence: np.ndarray) -> np.ndarray:
-        """How far each observation's unit pulled its own score, by the leave-one-out formula of least squares."""
-        inverse = np.linalg.inv(self.gram + self.precision * self.identity)
-        if self.is_wide:
-            leverage = 1 - self.precision * np.diagonal(inverse, axis1=1, axis2=2)
-        else:
-            leverage = ((self.rooted @ inverse) * self.rooted).sum(axis=2)
-        leverage = leverage[0] if self.blocks is None else leverage[self.blocks]
-        leverage = np.minimum(leverage * unit_evidence / self.evidence, 0.8)
-        # A confident mistake has hardly any curvature, where the formula would overshoot.
-        moved = leverage / (1 - leverage) * self.pull / self.curvature
-        return self.directions * moved.clip(-4, 4)[:, None]
+    def _pairs_into_rows(self, of_pairs: np.ndarray) -> np.ndarray:
+        """From each (tree, row) pair's derivatives in its tree's offsets to each row's in those of all trees."""
+        left_out = self.left_out
+        of_rows = np.zeros((len(left_out.X), left_out.trees.n_trees, of_pairs.shape[1]))
+        of_rows[left_out.row_of, left_out.is_pair.nonzero()[0]] = of_pairs
+        return of_rows.reshape(len(of_rows), -1) / left_out.trees_per_row[:, None]
