@@ -8,6 +8,7 @@ import numpy as np
 from smoothforest.numerics.calibration import calibrate
 from smoothforest.numerics.scales import centre_and_spread
 from smoothforest.smoothing.left_out import LeftOutScores
+from smoothforest.smoothing.restraint import restrain
 from smoothforest.smoothing.search import Problem, search
 from smoothforest.smoothing.standard import standardise
 from smoothforest.smoothing.traversal import Bandwidths
@@ -28,6 +29,7 @@ class Settings:
     objective: str = "ensemble"
     calibrate: bool = True
     widest: float = 20.0  # in standard deviations
+    stands_alone: bool = False  # no blend will weigh the forest again, so it must itself avoid harming its trees
 
     @property
     def mode(self) -> str:
@@ -99,7 +101,13 @@ def smooth(
         sets, scores, honest = search(left_out, _search_problem(scaled, rows, link, settings))
 
     slope, intercept, calibrated_rows = 1.0, np.zeros(trees.n_outputs), rows
-    if settings.calibrate:
+    if _needs_restraint(sample, settings):
+        pairs = LeftOutScores(standard, bags, X[rows], settings.kernel, True, threads)
+        loss = link.loss(scaled.targets[rows], sample.evidence[rows])
+        sets, honest, slope, intercept = restrain(
+            pairs, sets, scores - honest, loss, sample.units[rows], settings.calibrate
+        )
+    elif settings.calibrate:
         if settings.judges_trees and sample.labels is None:  # the paper's least squares on (tree, row) pairs
             calibrated_rows, scores = rows[left_out.row_of], left_out(sets)[0]
         slope, intercept = _calibration(scaled, calibrated_rows, scores, link)
@@ -136,6 +144,12 @@ def _search_problem(sample: Sample, rows: np.ndarray, link: Link, settings: Sett
         settings.judges_trees,
         settings.widest,
     )
+
+
+def _needs_restraint(sample: Sample, settings: Settings) -> bool:
+    """Whether bandwidths were searched for a regression forest with categories."""
+    is_searched = settings.mode != "fixed"
+    return settings.stands_alone and is_searched and sample.labels is None and not sample.is_numeric.all()
 
 
 def _calibration(sample: Sample, rows: np.ndarray, scores: np.ndarray, link: Link) -> tuple[float, np.ndarray]:
