@@ -9,14 +9,19 @@ from argparse import Namespace
 from sklearn.exceptions import ConvergenceWarning
 from studies import smoothing_report
 from studies.output import save_plot
+from studies.replacement import compare_with_replacement
 from studies.running import DataSet, compare_once, option_parser, read_sets
-from studies.smoothing_methods import FORESTS, MODES, gaussian_process, plain_forests, smoothed_forests
+from studies.smoothing_methods import FORESTS, MODES, UNSMOOTHED, gaussian_process, plain_forests, smoothed_forests
 
 from smoothforest.study.results import Comparison
 
 SIZES = (50, 100, 200, 300, 400, 500)
-# Rows are drawn without replacement, so a size must leave enough of them to test on.
+# A size must leave enough rows to test on.
 LEAST_TEST_ROWS, MOST_TEST_ROWS = 50, 2000
+
+
+def sizes_for(data: DataSet) -> list[int]:
+    return [size for size in SIZES if size + LEAST_TEST_ROWS <= len(data.y)]
 
 
 def run(options: Namespace, sets: list[DataSet]) -> Comparison:
@@ -24,7 +29,7 @@ def run(options: Namespace, sets: list[DataSet]) -> Comparison:
     records = []
     for methods, n_splits in plan:
         for data in sets:
-            for size in [size for size in SIZES if size + LEAST_TEST_ROWS <= len(data.y)]:
+            for size in sizes_for(data):
                 settings = {"train_size": size, "test_size": MOST_TEST_ROWS, "n_splits": n_splits}
                 # On a table with no signal, the Gaussian process rightly ends at a bound.
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -32,9 +37,26 @@ def run(options: Namespace, sets: list[DataSet]) -> Comparison:
     return Comparison(records)
 
 
+def run_with_replacement(options: Namespace, sets: list[DataSet]) -> Comparison:
+    """Only the methods of the paper's headline margins."""
+    every = smoothed_forests() | plain_forests()
+    methods = {name: every[name] for name in ("EST-PD", UNSMOOTHED, "RF(10)", "RF(100)")}
+    records = []
+    for data in sets:
+        for size in sizes_for(data):
+            records += compare_with_replacement(options, methods, data, size, MOST_TEST_ROWS)
+    return Comparison(records)
+
+
 def main() -> None:
-    options = option_parser(__doc__, smoothing_report.SETS, splits=30, slow_splits=10).parse_args()
-    comparison = run(options, read_sets(options.data / "regression", options.sets))
+    parser = option_parser(__doc__, smoothing_report.SETS, splits=30, slow_splits=10)
+    parser.add_argument("--with-replacement", action="store_true", help="draw the training rows with replacement")
+    options = parser.parse_args()
+    sets = read_sets(options.data / "regression", options.sets)
+    if options.with_replacement:
+        print(smoothing_report.tables_with_replacement(run_with_replacement(options, sets)))
+        return
+    comparison = run(options, sets)
     print(smoothing_report.tables(comparison))
     if len(comparison.tables) > 1:
         plot = comparison.select(estimator=[*MODES, *FORESTS, "GP"]).plot_ranking()

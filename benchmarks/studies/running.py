@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,13 +59,28 @@ def compare_once(
     options: argparse.Namespace, estimators: dict[str, Any], data: DataSet, **settings: Any
 ) -> list[Record]:
     """The records of `sf.compare`, from the results folder if the same call has been made before."""
+
+    def compare() -> list[Record]:
+        return sf.compare(estimators, {data.name: (data.X, data.y)}, n_jobs=options.jobs, **settings).records
+
+    return run_once(compare, options, estimators, data, settings)
+
+
+def run_once(
+    run: Callable[[], list[Record]],
+    options: argparse.Namespace,
+    estimators: dict[str, Any],
+    data: DataSet,
+    settings: dict[str, Any],
+) -> list[Record]:
+    """The records of `run`, which are kept in the results folder under the other arguments."""
     key = joblib.hash([sf.__version__, estimators, data.X, data.y.tolist(), settings])
     path = options.results / "records" / f"{data.name}-{key}.json"
     if not path.exists():
         print(f"{data.name}, train_size={settings['train_size']}: {', '.join(estimators)}", file=sys.stderr)
         # Inner folds lack rare levels, which is no news; and OpenMP threads only slow kNN on tables this small.
         with warnings.catch_warnings(action="ignore", category=DataWarning), threadpool_limits(1):
-            records = sf.compare(estimators, {data.name: (data.X, data.y)}, n_jobs=options.jobs, **settings).records
+            records = run()
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, json.dumps(records).encode())
     return json.loads(path.read_bytes())

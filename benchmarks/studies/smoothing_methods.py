@@ -46,16 +46,18 @@ class DepthTuned(RegressorMixin, BaseEstimator):
     def __init__(self, forest: Any) -> None:
         self.forest = forest
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         forest, folds = clone(self.forest), list(KFold(3).split(X))
+
+        def fitted(rows: np.ndarray | slice) -> Any:
+            return forest.fit(X[rows], y[rows], groups=None if groups is None else groups[rows])
 
         def error(depth: int | None) -> float:
             forest.set_params(max_depth=depth)
-            return sum(
-                ((forest.fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2).sum() for train, test in folds
-            )
+            return sum(((fitted(train).predict(X[test]) - y[test]) ** 2).sum() for train, test in folds)
 
-        self.best_estimator_ = forest.set_params(max_depth=min(_DEPTHS, key=error)).fit(X, y)
+        forest.set_params(max_depth=min(_DEPTHS, key=error))
+        self.best_estimator_ = fitted(slice(None))
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -70,7 +72,7 @@ class RowCalibrated(RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.best_estimator_ = clone(self.smoothed).set_params(calibrate=False).fit(X, y)
-        fit = self.best_estimator_._record.fit
+        fit = self.best_estimator_.get_record().fit
         means = fit.ensemble.predict(X, 1, fit.bags)
         has_one = ~np.isnan(means)
         self.line_ = LinearRegression(positive=True).fit(means[has_one, None], y[has_one])

@@ -24,6 +24,10 @@ def tables(comparison: Comparison) -> str:
     return "\n".join([*parts, _tests(comparison)] if len(comparison.tables) > 1 else parts)
 
 
+def tables_with_replacement(comparison: Comparison) -> str:
+    return "\n".join([_by_set(comparison), _win_rates(comparison)])
+
+
 def _reductions(comparison: Comparison, name: str, reference: str = REFERENCE) -> list[float]:
     """By set: the % by which the mean MSE is below the reference's, averaged over the training sizes."""
     pair, found = comparison.select(estimator=[name, reference]), []
@@ -47,7 +51,7 @@ def _by_set(comparison: Comparison) -> str:
 
 
 def _win_rates(comparison: Comparison) -> str:
-    rivals = [*_PUBLISHED_WINS, UNSMOOTHED]
+    rivals = [name for name in (*_PUBLISHED_WINS, UNSMOOTHED) if name in comparison.estimators]
     rows = [
         ["measured", *(f"{comparison.win_rate(HEADLINE, name):.1%}" for name in rivals)],
         ["published", *(_PUBLISHED_WINS.get(name, "") for name in rivals)],
