@@ -1,4 +1,4 @@
-"""Slow, obvious versions of what the kernels compute."""
+"""Slow, obvious versions of what the compiled loops compute."""
 
 import numpy as np
 from scipy import stats

@@ -1,4 +1,4 @@
-"""Short vectors of floats that live in registers, for use inside kernels.
+"""Short vectors of floats that live in registers, for use inside compiled loops.
 
 Arithmetic and comparisons act lane by lane, and a number stands for the same value in every lane. LLVM maps a vector to
 whatever registers the processor has, so nothing here is tied to an instruction set or left to the auto-vectoriser.

@@ -124,3 +124,9 @@ def test_the_order_of_levels_follows_the_bag_and_not_the_left_out_targets():
     first, second = (draw_positions(sample.with_targets(t), bags, np.random.default_rng(0)) for t in (targets, changed))
     assert (np.diff(first) > 0).all()
     np.testing.assert_allclose(first, second, atol=1e-5)
+
+
+def test_several_numeric_targets_are_not_taken_for_classes():
+    sample = awkward_sample(0)
+    with pytest.raises(ValueError, match="one numeric target"):
+        grow(sample.with_targets(sample.X[:, :2]), Growth(1, 5), np.random.default_rng(0))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from smoothforest.smoothing.flow import Flow, new_tape
 from smoothforest.smoothing.layout import lay_out
-from smoothforest.smoothing.sweep import Results, Smoothing, new_tape, sweep
-from smoothforest.smoothing.traversal import NO_DIRECTIONS, NO_MASSES, plan_rows
+from smoothforest.smoothing.sweep import NO_MASSES, NO_MIX, Results, Smoothing, sweep
+from smoothforest.smoothing.traversal import plan_rows
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees, starts_of
 
@@ -25,7 +26,7 @@ class LeftOutScores:
         self.is_gaussian = kernel == "gaussian"
         plan = plan_rows(trees, self.layout, X, bags, threads)
         self.trees_per_row = np.count_nonzero(bags == 0, axis=0)
-        self.plan = plan._replace(first_slots=starts_of(plan.counts)) if per_pair else plan
+        self.plan = plan._replace(slots=starts_of(plan.counts)[:-1, None] + np.arange(len(X))) if per_pair else plan
         self.is_pair = np.arange(len(X)) < plan.counts[:, None]  # over `plan.rows`
         self.row_of = plan.rows[self.is_pair] if per_pair else np.arange(len(X))
         self.per_pair = per_pair
@@ -33,7 +34,7 @@ class LeftOutScores:
         self.tapes = [new_tape(trees, np.float32) for _ in self.tasks[:threads]]  # those not in use
 
     def __call__(
-        self, bandwidths: np.ndarray, with_slopes: bool = False, directions: np.ndarray = NO_DIRECTIONS
+        self, bandwidths: np.ndarray, with_slopes: bool = False, directions: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Scores (observations, outputs), and the derivatives of `directions` . scores in the log bandwidths.
 
@@ -43,16 +44,17 @@ class LeftOutScores:
         set_of_tree = np.arange(trees.n_trees) % len(bandwidths)
         with np.errstate(divide="ignore", over="ignore"):
             sharpness = np.where(bandwidths > 1e-30, 1 / bandwidths, np.inf)
-        smoothing = Smoothing(sharpness, set_of_tree, np.ones(trees.n_trees), self.is_gaussian, PRUNE)
+        smoothing = Smoothing(sharpness, set_of_tree, np.ones(trees.n_trees))
+        flow = Flow(self.is_gaussian, PRUNE, is_recorded=with_slopes, by_bandwidth=True)
+        is_mixed, mix = (False, NO_MIX) if directions is None else (True, directions)
         copies = 1 if self.per_pair else len(self.tasks)
         values = np.zeros((copies, count, trees.n_outputs))
         slopes = np.zeros((copies, count, int(with_slopes), trees.n_columns))
 
         def sweep_some(task: int) -> None:
-            out = Results(values[task % copies], slopes[task % copies], directions, True, *NO_MASSES)
-            span = self.tasks[task].start, self.tasks[task].stop
-            tape = self.tapes.pop()
-            sweep(trees, self.layout, smoothing, self.X, self.plan, span, tape, out)
+            out = Results(values[task % copies], slopes[task % copies], is_mixed, mix)
+            span, tape = self.tasks[task], self.tapes.pop()
+            sweep(trees, self.layout, smoothing, flow, self.X, self.plan, span.start, span.stop, tape, out, NO_MASSES)
             self.tapes.append(tape)
 
         run_tasks(sweep_some, range(len(self.tasks)), self.threads)

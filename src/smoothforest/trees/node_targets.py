@@ -6,18 +6,18 @@ Both functions return the node's weight and its number of lines, which is TARGET
 import numpy as np
 
 from smoothforest.compiled import inline
-from smoothforest.trees.cuts import TARGET, WEIGHT, Workspace
+from smoothforest.trees.cuts import TARGET, Terms
 
 
 @inline
 def centre_targets(
-    rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: np.ndarray, mean: np.ndarray
+    rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: Terms, mean: np.ndarray
 ) -> tuple[float, int]:
     """For one output. The terms are scaled so that no square overflows."""
     origin, total, shift, reach = targets[rows[0], 0], 0.0, 0.0, 0.0
     for row in range(len(rows)):
         own, offset = weight[rows[row]], targets[rows[row], 0] - origin
-        terms[WEIGHT, row], terms[TARGET, row] = own, offset
+        terms.weight[row], terms.target[row] = own, offset
         total += own
         shift += offset * own
         reach = max(reach, abs(offset))
@@ -27,7 +27,7 @@ def centre_targets(
         return total, TARGET
     scale = 1 / max(reach, 1e-300)
     for row in range(len(rows)):
-        terms[TARGET, row] = (terms[TARGET, row] - shift) * scale * terms[WEIGHT, row]
+        terms.target[row] = (terms.target[row] - shift) * scale * terms.weight[row]
     return total, TARGET + 1
 
 
@@ -36,7 +36,8 @@ def tally_classes(
     rows: np.ndarray,
     weight: np.ndarray,
     labels: np.ndarray,
-    work: Workspace,
+    terms: Terms,
+    centres: np.ndarray,
     line_of_class: np.ndarray,
     mean: np.ndarray,
 ) -> tuple[float, int]:
@@ -46,14 +47,14 @@ def tally_classes(
         mean[label] = 0
     for row in range(len(rows)):
         own = weight[rows[row]]
-        work.terms[WEIGHT, row] = work.terms[TARGET, row] = own
+        terms.weight[row] = terms.target[row] = own
         mean[labels[rows[row]]] += own
         total += own
     for label in range(len(mean)):
         if mean[label]:
             mean[label] /= total
-            line_of_class[label], work.centres[n_lines] = n_lines, mean[label]
+            line_of_class[label], centres[n_lines] = n_lines, mean[label]
             n_lines += 1
     for row in range(len(rows)):
-        work.line_of_row[row] = line_of_class[labels[rows[row]]]
+        terms.line[row] = line_of_class[labels[rows[row]]]
     return total, n_lines if n_lines > TARGET + 1 else TARGET

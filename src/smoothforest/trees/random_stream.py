@@ -1,4 +1,4 @@
-"""SplitMix64 random numbers for kernels. Each tree has a stream of its own, so threads cannot change a result."""
+"""SplitMix64 random numbers for compiled loops. Each tree has its own stream, so threads cannot change a result."""
 
 import numpy as np
 

@@ -1,21 +1,26 @@
-"""Searching the columns for a node's split."""
+"""Searching the columns for a node's split.
+
+Columns are drawn, their cuts are listed, and the list is scored (`cuts.py`). How cuts are listed depends on the node:
+
+    random thresholds    one cut in each of several columns at once      `blocks.py`
+    two rows             the first column in which they differ           here
+    a few rows           every cut in several columns at once            `blocks.py`
+    many rows            every cut in one column, by a histogram         `histograms.py`
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from smoothforest.compiled import inline
-from smoothforest.lanes import fill, larger, load, smaller, store, where
-from smoothforest.trees.cuts import WIDTH, Bins, Node, Workspace, best_cut, close_up_ranks, sum_by_bin, sum_left_of
+from smoothforest.lanes import fill, load
+from smoothforest.trees.blocks import Block, draw_thresholds, fill_block, sum_left_of
+from smoothforest.trees.columns import Columns, value_in
+from smoothforest.trees.cuts import FORBIDDEN, TIE, WIDTH, Cuts, Node, Terms, first_with_gain, score_cuts
+from smoothforest.trees.histograms import Bins, close_up_ranks, look_up_ranks, sum_by_bin, sum_known
 from smoothforest.trees.random_stream import uniform
 
-
-class Columns(NamedTuple):
-    X: np.ndarray  # (rows, columns)
-    ranks: np.ndarray  # (columns, rows) uint32: among a column's distinct values, or the level; blanks last
-    n_ranks: np.ndarray  # per column, with one for blanks whether or not there are any
-    has_blanks: np.ndarray
-    level_starts: np.ndarray
+NO_COLUMN = -1
 
 
 class Rules(NamedTuple):
@@ -35,100 +40,101 @@ class TreeState(NamedTuple):
     level_ranks: np.ndarray  # the order of `positions` within each column
 
 
-@inline
-def value_in(X: np.ndarray, row: int, column: int, level_starts: np.ndarray, positions: np.ndarray) -> float:
-    """What a tree compares with its thresholds: the number itself, or the tree's position of the level."""
-    x = X[row, column]
-    start = level_starts[column]
-    if start < level_starts[column + np.uint32(1)] and x == x:
-        return float(positions[np.uint64(start + int(x))])
-    return x
+class Workspace(NamedTuple):
+    terms: Terms
+    cuts: Cuts
+    block: Block
+    bins: Bins
+
+
+class Split(NamedTuple):
+    column: int  # NO_COLUMN if the node cannot be split
+    cut: float  # the left rows' values do not exceed it
+    blank_left: bool
 
 
 @inline
-def find_split(
-    rows: np.ndarray, node: Node, columns: Columns, rules: Rules, tree: TreeState, work: Workspace, bins: Bins
-) -> tuple[int, float, bool]:
-    """The column (-1 if there is no split), the cut that the left values do not exceed, and whether blanks go left.
+def find_split(rows: np.ndarray, node: Node, columns: Columns, rules: Rules, tree: TreeState, work: Workspace) -> Split:
+    """As in scikit-learn, more columns than `columns_per_split` are drawn only while none of them can be split."""
+    in_blocks = rules.is_random or node.n_rows <= rules.few_rows
+    # Two rows part in one way only, and such nodes are a third of all that split.
+    is_pair = node.n_rows == 2 and not (rules.is_random or node.min_leaf_weight)
+    wanted = rules.columns_per_split if node.n_rows > 2 else 1
+    thresholds = work.block.thresholds if rules.is_random else work.block.x  # of a block's cuts
+    best, best_gain, n_drawn = Split(NO_COLUMN, 0.0, False), FORBIDDEN, 0
+    while n_drawn < wanted or (best.column == NO_COLUMN and n_drawn < len(tree.pool)):
+        width = min(max(wanted - n_drawn, 1), WIDTH) if in_blocks else 1
+        _shuffle_forward(tree.pool, n_drawn, width, tree.stream)
+        chosen = tree.pool[n_drawn : n_drawn + width]
+        n_drawn += width
 
-    As in scikit-learn, more columns than `columns_per_split` are drawn only while none of them can be split.
-    """
-    X, ranks, n_ranks, has_blanks, level_starts = columns
-    stream, pool, positions, level_ranks = tree
-    _, _, _, x, left, known, gains, _ = work
-    n_rows, n_lines = node.n_rows, node.n_lines
-    in_blocks = rules.is_random or n_rows <= rules.few_rows
-    wanted = rules.columns_per_split if n_rows > 2 else 1  # two rows part in one way only
-    best_gain, best_column, best_value, best_blank_left = -1.0, -1, 0.0, False
-    drawn = 0
-    while drawn < wanted or (best_column < 0 and drawn < len(pool)):
-        width = min(max(wanted - drawn, 1), WIDTH) if in_blocks else 1
-        sides = 1
-        for slot in range(drawn, drawn + width):
-            pick = slot + int(uniform(stream) * (len(pool) - slot))
-            pool[slot], pool[pick] = pool[pick], pool[slot]
-            sides = max(sides, 1 + has_blanks[pool[slot]])
-        column = pool[drawn]
-        bin_of_row = bins.rank
-
-        if n_rows == 2 and not (rules.is_random or node.min_leaf_weight):  # a third of all splits
-            one = value_in(X, rows[0], column, level_starts, positions)
-            other = value_in(X, rows[1], column, level_starts, positions)
+        if is_pair:
+            one = value_in(columns.X, rows[0], chosen[0], columns.level_starts, tree.positions)
+            other = value_in(columns.X, rows[1], chosen[0], columns.level_starts, tree.positions)
             if one < other or one > other:
-                return int(column), min(one, other), False
+                return Split(int(np.int64(chosen[0])), min(one, other), False)
         if in_blocks:
-            blank = fill(load(x, 0, WIDTH), np.nan)
-            for row in range(n_rows):
-                store(x, row * WIDTH, blank)
-            for lane in range(width):
-                column = pool[drawn + lane]
-                for row in range(n_rows):
-                    x[row * WIDTH + lane] = value_in(X, rows[row], column, level_starts, positions)
-            if sides > 1:
-                sum_left_of(fill(blank, np.inf), work, n_rows, n_lines, known, 0)
+            fill_block(work.block.x, rows, chosen, columns, tree.positions)
             if rules.is_random:
-                for lane in range(width):
-                    gains[lane] = uniform(stream)
-                low, high = fill(blank, np.inf), fill(blank, -np.inf)
-                for row in range(n_rows):
-                    values = load(x, row * WIDTH, WIDTH)
-                    low, high = smaller(values, low), larger(values, high)
-                share = load(gains, 0, WIDTH)
-                between = low * (1 - share) + high * share
-                store(x, n_rows * WIDTH, where(high > between, larger(between, low), low))
-            first, n_blocks = (n_rows, 1) if rules.is_random else (0, n_rows)
-            for block in range(n_blocks):
-                sum_left_of(load(x, (first + block) * WIDTH, WIDTH), work, n_rows, n_lines, left, block * WIDTH)
-            n_cuts = n_blocks * WIDTH
+                draw_thresholds(work.block, node.n_rows, width, tree.stream)
+            n_cuts = WIDTH if rules.is_random else WIDTH * node.n_rows
+            any_blank = _any_of(columns.has_blanks, chosen)
+            _list_in_block(thresholds, n_cuts, any_blank, work.block.x, work.terms, node, work.cuts)
         else:
-            first, n_cuts = 0, n_ranks[column]
-            blank_rank, start = n_cuts - 1, level_starts[column]
-            for row in range(n_rows):
-                bin_of_row[row] = ranks[column, rows[row]]
-            if start < level_starts[column + 1]:
-                for row in range(n_rows):
-                    if bin_of_row[row] != blank_rank:
-                        bin_of_row[row] = level_ranks[start + bin_of_row[row]]
-            if sides > 1:
-                sides = 1
-                for row in range(n_rows):
-                    sides = max(sides, 1 + (bin_of_row[row] == blank_rank))
-            if n_cuts > 2 * n_rows:
-                n_cuts, bin_of_row = close_up_ranks(bins, n_rows, n_cuts), bins.of_row
-            sum_by_bin(bin_of_row, work, n_rows, n_lines, bins.histogram, n_cuts)
-            if sides > 1:
-                for line in range(n_lines):
-                    store(known, line * WIDTH, fill(load(known, 0, WIDTH), left[line, max(n_cuts - 2, 0)]))
+            any_blank = look_up_ranks(work.bins.of_row, rows, chosen[0], columns, tree.level_ranks)
+            n_cuts = _list_by_rank(columns.n_ranks[chosen[0]], any_blank, work.bins, work.terms, node, work.cuts)
 
-        gain, cut, blank_left = best_cut(work, n_cuts, sides, node, best_gain, in_blocks)
-        if cut >= 0:
-            best_gain, best_blank_left = gain, blank_left
+        sides = 1 + any_blank
+        gain = score_cuts(work.cuts, n_cuts, sides, node)
+        if gain >= 0 and gain > best_gain * TIE:
+            cut, blank_left = first_with_gain(work.cuts, n_cuts, sides, gain, in_blocks)
             if in_blocks:
-                best_column, best_value = int(pool[drawn + (cut & (WIDTH - 1))]), x[first * WIDTH + cut]
+                column, value = chosen[cut % WIDTH], thresholds[cut]
             else:
-                row = 0
-                while row < n_rows - 1 and bin_of_row[row] != cut:
-                    row += 1
-                best_column, best_value = int(column), value_in(X, rows[row], column, level_starts, positions)
-        drawn += width
-    return best_column, best_value, best_blank_left
+                column, row = chosen[0], rows[_first_in_bin(work.bins.of_row, node.n_rows, cut)]
+                value = value_in(columns.X, row, column, columns.level_starts, tree.positions)
+            best, best_gain = Split(int(np.int64(column)), value, blank_left), gain
+    return best
+
+
+@inline
+def _shuffle_forward(pool: np.ndarray, first: int, count: int, stream: np.ndarray) -> None:
+    """Draw `count` columns from `pool[first:]` and move them to its front."""
+    for slot in range(first, first + count):
+        pick = slot + int(uniform(stream) * (len(pool) - slot))
+        pool[slot], pool[pick] = pool[pick], pool[slot]
+
+
+@inline
+def _any_of(flags: np.ndarray, chosen: np.ndarray) -> bool:
+    found = False
+    for index in range(len(chosen)):
+        found |= flags[chosen[index]]
+    return found
+
+
+@inline
+def _list_in_block(
+    thresholds: np.ndarray, n_cuts: int, any_blank: bool, x: np.ndarray, terms: Terms, node: Node, cuts: Cuts
+) -> None:
+    if any_blank:
+        sum_left_of(fill(load(x, 0, WIDTH), np.inf), x, terms, node, cuts.known, 0)
+    for at in range(0, n_cuts, WIDTH):
+        sum_left_of(load(thresholds, at, WIDTH), x, terms, node, cuts.left, at)
+
+
+@inline
+def _list_by_rank(n_ranks: int, any_blank: bool, bins: Bins, terms: Terms, node: Node, cuts: Cuts) -> int:
+    n_bins = close_up_ranks(bins.of_row, node.n_rows, n_ranks, bins.marks) if n_ranks > 2 * node.n_rows else n_ranks
+    sum_by_bin(bins.of_row, n_bins, terms, node, bins.histogram, cuts.left)
+    if any_blank:
+        sum_known(cuts, n_bins, node.n_lines)
+    return n_bins
+
+
+@inline
+def _first_in_bin(bin_of_row: np.ndarray, n_rows: int, wanted: int) -> int:
+    row = 0
+    while row < n_rows - 1 and bin_of_row[row] != wanted:
+        row += 1
+    return row

@@ -1,19 +1,46 @@
-"""Sending rows down trees to their leaves."""
+"""Sending rows down trees to their leaves.
+
+One row's way down one tree is a chain of loads, each of which waits for the one before. So a batch of (tree, row) pairs
+goes down together, a level at a time and without branches: a leaf leads to itself. Every few levels, the pairs that
+have arrived are dropped from the batch.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import compiled, unrolled
+from smoothforest.compiled import compiled, inline, unrolled
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees
-from smoothforest.trees.splitting import value_in
+from smoothforest.trees.columns import value_in
 
-_BATCH = 256  # (tree, row) pairs under way at once, so that no step waits for the one before
+_BATCH = 256  # pairs under way at once
 _BLOCK = 2048  # rows that stay in the cache while the trees pass; more where a tree is what fills it
-_LEVELS = 3
-# The lines of `pairs`: three by pair, and three by place among the pairs that are still moving.
-_TREE, _ROW, _LEAF, _MOVING, _MOVING_ROW, _NODE = range(6)
+_LEVELS = 3  # between two looks at which pairs have arrived
+# Stand-ins of the right type for what a call does not use, so that one compiled loop serves every call.
 _NO_BAGS, _NO_LEAVES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.uint32)
 _NO_WEIGHTS, _NO_SUMS = np.zeros(0), np.zeros((0, 0))
+
+
+class _Output(NamedTuple):
+    keeps_leaves: bool  # rather than adding up their values
+    leaves: np.ndarray  # (trees, rows)
+    weights: np.ndarray  # (trees,)
+    sums: np.ndarray  # (rows, outputs)
+
+
+class _Pairs(NamedTuple):
+    tree: np.ndarray
+    row: np.ndarray
+    leaf: np.ndarray
+
+
+class _Moving(NamedTuple):
+    """The pairs that have not yet arrived."""
+
+    pair: np.ndarray
+    row: np.ndarray
+    node: np.ndarray
 
 
 def sum_of_trees(
@@ -21,96 +48,94 @@ def sum_of_trees(
 ) -> np.ndarray:
     """The weighted sum of the trees' values, (rows, outputs). With `bags`, a row meets only trees that left it out."""
     sums = np.zeros((len(X), trees.n_outputs))
-    _run(trees, weights, X, bags, _NO_LEAVES, sums, threads)
+    _run(trees, X, bags, threads, _Output(False, _NO_LEAVES, weights, sums))
     return sums
 
 
 def find_leaves(trees: Trees, X: np.ndarray, threads: int = 1, bags: np.ndarray | None = None) -> np.ndarray:
     """The node that each row ends in, (trees, rows). With `bags`, it is 0 for the rows in a tree's bag."""
     leaves = np.zeros((trees.n_trees, len(X)), np.uint32)
-    _run(trees, _NO_WEIGHTS, X, bags, leaves, _NO_SUMS, threads)
+    _run(trees, X, bags, threads, _Output(True, leaves, _NO_WEIGHTS, _NO_SUMS))
     return leaves
 
 
-def _run(
-    trees: Trees,
-    weights: np.ndarray,
-    X: np.ndarray,
-    bags: np.ndarray | None,
-    leaves: np.ndarray,
-    sums: np.ndarray,
-    threads: int,
-) -> None:
+def _run(trees: Trees, X: np.ndarray, bags: np.ndarray | None, threads: int, out: _Output) -> None:
+    takes_all = bags is None
     bags = _NO_BAGS if bags is None else np.ascontiguousarray(bags)
 
     def traverse(rows: slice) -> None:
-        _traverse(trees, weights, X, rows.start, rows.stop, bags, leaves, sums, np.empty((6, _BATCH), np.uint32))
+        room = np.empty((6, _BATCH), np.uint32)
+        _traverse(trees, X, rows.start, rows.stop, takes_all, bags, room, *out)  # Numba is slow to type a named tuple
 
     run_tasks(traverse, spans(len(X), 15 * trees.n_trees, threads), threads)
 
 
+@compiled
+def _traverse(
+    trees: Trees, X: np.ndarray, first: int, end: int, takes_all: bool, bags: np.ndarray, room: np.ndarray, *output: Any
+) -> None:
+    out = _Output(*output)
+    pairs, moving = _Pairs(room[0], room[1], room[2]), _Moving(room[3], room[4], room[5])
+    n_trees = len(trees.starts) - 1
+    block_rows = max(_BLOCK, len(trees.jump) // n_trees)
+    for block in range(first, end, block_rows):
+        block_end = min(block + block_rows, end)
+        all_numbers = trees.level_starts[-1] == 0 and not _has_blanks(X, block, block_end)
+        tree, next_row = 0, block
+        while tree < n_trees:
+            n_pairs = np.uint64(0)
+            while tree < n_trees and n_pairs < _BATCH:  # fill a batch, going on from where the last one stopped
+                stop, root = min(block_end, next_row + _BATCH - int(np.int64(n_pairs))), trees.starts[tree]
+                for row in range(next_row, stop):
+                    pairs.tree[n_pairs], pairs.row[n_pairs] = tree, row
+                    moving.pair[n_pairs], moving.row[n_pairs], moving.node[n_pairs] = n_pairs, row, root
+                    n_pairs += np.uint64(takes_all or bags[tree, row] == 0)
+                tree, next_row = (tree + 1, block) if stop == block_end else (tree, stop)
+            _descend(trees, X, all_numbers, pairs, moving, np.int64(n_pairs))
+            _hand_over(pairs, np.int64(n_pairs), trees.value, out)
+
+
+@inline
+def _has_blanks(X: np.ndarray, first: int, end: int) -> bool:
+    n_blanks = 0
+    for row in range(first, end):
+        for column in range(X.shape[1]):
+            n_blanks += np.isnan(X[row, column])
+    return n_blanks > 0
+
+
 @unrolled
-def _descend(trees: Trees, X: np.ndarray, is_plain: bool, pairs: np.ndarray, n_moving: int) -> None:
-    """Step every pair down a few levels without branches, then drop those that have arrived, until none is left."""
-    _, jump, feature, threshold, blank_left, _, level_starts, positions = trees
-    leaf_of, tree_of, nodes, rows, moving = pairs[_LEAF], pairs[_TREE], pairs[_NODE], pairs[_MOVING_ROW], pairs[_MOVING]
+def _descend(trees: Trees, X: np.ndarray, all_numbers: bool, pairs: _Pairs, moving: _Moving, n_moving: int) -> None:
+    """Fill in `pairs.leaf`."""
+    jump, feature, threshold, nodes, rows = trees.jump, trees.feature, trees.threshold, moving.node, moving.row
     levels = 2 * _LEVELS
     while n_moving:
         for _ in range(levels):
-            if is_plain:
+            if all_numbers:
                 for index in range(n_moving):
                     node = nodes[index]
                     nodes[index] = node + jump[node] + np.uint32(X[rows[index], feature[node]] > threshold[node])
             else:
                 for index in range(n_moving):
-                    node = nodes[index]
-                    x = value_in(X, rows[index], feature[node], level_starts, positions[tree_of[moving[index]]])
-                    goes_right = (x > threshold[node]) | ((x != x) & (not blank_left[node]))
+                    node, positions = nodes[index], trees.positions[pairs.tree[moving.pair[index]]]
+                    x = value_in(X, rows[index], feature[node], trees.level_starts, positions)
+                    goes_right = (x > threshold[node]) | ((x != x) & (not trees.blank_left[node]))
                     nodes[index] = node + jump[node] + np.uint32(goes_right)
         kept = np.uint64(0)
         for index in range(n_moving):
-            node, pair = nodes[index], moving[index]
-            leaf_of[pair], nodes[kept], rows[kept], moving[kept] = node, node, rows[index], pair
+            node, pair = nodes[index], moving.pair[index]
+            pairs.leaf[pair] = node
+            nodes[kept], rows[kept], moving.pair[kept] = node, rows[index], pair
             kept += np.uint64(jump[node] != 0)
         n_moving, levels = int(np.int64(kept)), _LEVELS
 
 
-@compiled
-def _traverse(
-    trees: Trees,
-    weights: np.ndarray,
-    X: np.ndarray,
-    first: int,
-    end: int,
-    bags: np.ndarray,
-    leaves: np.ndarray,
-    sums: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    n_trees = len(trees.starts) - 1
-    block_rows = max(_BLOCK, len(trees.jump) // n_trees)
-    for block in range(first, end, block_rows):
-        block_end = min(block + block_rows, end)
-        n_blanks = 0
-        for row in range(block, block_end):
-            for column in range(X.shape[1]):
-                n_blanks += np.isnan(X[row, column])
-        tree, row = 0, block
-        while tree < n_trees:
-            n_pairs = np.uint64(0)
-            while tree < n_trees and n_pairs < _BATCH:
-                stop, root = min(block_end, row + _BATCH - int(np.int64(n_pairs))), trees.starts[tree]
-                for next_row in range(row, stop):
-                    pairs[_NODE, n_pairs], pairs[_ROW, n_pairs] = root, next_row
-                    pairs[_MOVING_ROW, n_pairs] = next_row
-                    pairs[_TREE, n_pairs], pairs[_MOVING, n_pairs] = tree, n_pairs
-                    n_pairs += np.uint64(len(bags) == 0 or bags[tree, next_row] == 0)
-                tree, row = (tree + 1, block) if stop == block_end else (tree, stop)
-            _descend(trees, X, n_blanks == 0 and trees.level_starts[-1] == 0, pairs, np.int64(n_pairs))
-            if len(leaves):
-                for pair in range(n_pairs):
-                    leaves[pairs[_TREE, pair], pairs[_ROW, pair]] = pairs[_LEAF, pair]
-            for output in range(sums.shape[1]):
-                for pair in range(n_pairs):
-                    value = trees.value[pairs[_LEAF, pair], output]
-                    sums[pairs[_ROW, pair], output] += weights[pairs[_TREE, pair]] * value
+@inline
+def _hand_over(pairs: _Pairs, n_pairs: int, values: np.ndarray, out: _Output) -> None:
+    if out.keeps_leaves:
+        for pair in range(n_pairs):
+            out.leaves[pairs.tree[pair], pairs.row[pair]] = pairs.leaf[pair]
+    else:
+        for output in range(values.shape[1]):
+            for pair in range(n_pairs):
+                out.sums[pairs.row[pair], output] += out.weights[pairs.tree[pair]] * values[pairs.leaf[pair], output]

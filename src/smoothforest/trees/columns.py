@@ -1,0 +1,59 @@
+"""The columns as growing reads them: as values, and as ranks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from smoothforest.compiled import inline
+from smoothforest.threads import run_tasks, spans
+from smoothforest.trees.sample import Sample
+
+
+class Columns(NamedTuple):
+    X: np.ndarray  # (rows, columns)
+    ranks: np.ndarray  # (columns, rows) uint32: among a column's distinct values, or the level; blanks last
+    n_ranks: np.ndarray  # per column, with one for blanks whether or not there are any
+    has_blanks: np.ndarray
+    level_starts: np.ndarray
+
+
+def prepare_columns(sample: Sample, with_ranks: bool, threads: int) -> Columns:
+    X = sample.X
+    ranks = np.empty((sample.n_columns, len(X) * with_ranks), np.uint32)
+    n_ranks = np.diff(sample.level_starts) + 1
+
+    def rank_some(span: slice) -> None:
+        values, numeric = X[:, span].T.copy(), sample.is_numeric[span]
+        is_blank = np.isnan(values)
+        values[is_blank] = np.inf  # NumPy's vectorised sort gives up on NaN
+        order = np.argsort(values, axis=1) + np.arange(0, values.size, len(X))[:, None]
+        ascending = values.take(order)
+        dense = np.zeros(values.shape, np.uint32)
+        np.cumsum(ascending[:, 1:] != ascending[:, :-1], axis=1, out=dense[:, 1:])
+        ranks[span].reshape(-1)[order] = dense
+        n_ranks[span][numeric] = (dense[:, -1] + 1 + ~is_blank.any(axis=1))[numeric]
+        ranks[span][~numeric] = np.minimum(values[~numeric], n_ranks[span][~numeric, None] - 1)
+
+    if with_ranks:
+        run_tasks(rank_some, spans(sample.n_columns, 30 * len(X), threads, most=2**19 // len(X) + 1), threads)
+    return Columns(X, ranks, n_ranks, np.isnan(X).any(axis=0), sample.level_starts)
+
+
+def rank_levels(positions: np.ndarray, level_starts: np.ndarray) -> np.ndarray:
+    """(trees, levels): the order of each tree's `positions` within each column."""
+    ranks = np.empty(positions.shape, np.uint32)
+    if positions.size:
+        column_start = np.repeat(level_starts[:-1], np.diff(level_starts))
+        order = np.lexsort((positions, np.broadcast_to(column_start, positions.shape)))
+        np.put_along_axis(ranks, order, np.arange(len(column_start)) - column_start, axis=1)
+    return ranks
+
+
+@inline
+def value_in(X: np.ndarray, row: int, column: int, level_starts: np.ndarray, positions: np.ndarray) -> float:
+    """What a tree compares with its thresholds: the number itself, or the tree's position of the level."""
+    x = X[row, column]
+    start = level_starts[column]
+    if start < level_starts[column + np.uint32(1)] and x == x:
+        return float(positions[np.uint64(start + int(x))])
+    return x
