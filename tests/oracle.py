@@ -53,13 +53,13 @@ def squared_error(targets, weights, is_left):
     return total
 
 
-def least_squared_error(X, targets, weights, min_leaf):
+def least_squared_error(X, targets, weights, min_leaf, is_allowed=lambda column, is_left: True):
     """Over every column, cut and side for the blanks. Infinity if there is no split."""
     best = np.inf
-    for x in X.T:
+    for column, x in enumerate(X.T):
         for cut in np.unique(x[~np.isnan(x)]):
             for is_left in x <= cut, ~(x > cut):
-                if min_leaf <= is_left.sum() <= len(x) - min_leaf:
+                if min_leaf <= is_left.sum() <= len(x) - min_leaf and is_allowed(column, is_left):
                     best = min(best, squared_error(targets, weights, is_left))
     return best
 

@@ -15,7 +15,8 @@ from smoothforest.compiled import compiled, inline
 from smoothforest.trees.arrays import BLANKS_ONLY, Trees
 from smoothforest.trees.columns import Columns, value_in
 from smoothforest.trees.cuts import TARGET, Node
-from smoothforest.trees.node_targets import centre_targets, tally_classes
+from smoothforest.trees.monotone import Monotone, bound_children, enter_node, free_root
+from smoothforest.trees.node_targets import Tally, centre_targets, tally_classes
 from smoothforest.trees.splitting import NO_COLUMN, Rules, Split, TreeState, Workspace, find_split
 
 _WAITING = np.dtype([(name, np.int64) for name in ("node", "first", "end", "depth")])
@@ -61,7 +62,14 @@ def new_scratch(n_rows: int, outputs: int, pool: np.ndarray) -> Scratch:
 
 @compiled
 def build_trees(
-    batch: Batch, targets: Targets, columns: Columns, rules: Rules, scratch: Scratch, work: Workspace, out: Trees
+    batch: Batch,
+    targets: Targets,
+    columns: Columns,
+    rules: Rules,
+    scratch: Scratch,
+    work: Workspace,
+    monotone: Monotone | None,
+    out: Trees,
 ) -> None:
     n_nodes, waiting = 0, scratch.waiting
     for tree in range(len(batch.bags)):
@@ -69,17 +77,21 @@ def build_trees(
         state = TreeState(batch.seeds[tree:], scratch.pool, out.positions[tree], batch.level_ranks[tree])
         _set_waiting(waiting[0], n_nodes, 0, n_drawn, 0)
         n_nodes, n_waiting = n_nodes + 1, 1
+        if monotone is not None:
+            free_root(monotone)
         while n_waiting:
             n_waiting -= 1
             top = waiting[n_waiting]
             index, first, end, depth = top.node, top.first, top.end, top.depth
             rows = scratch.order[first:end]
 
-            weight, n_lines = _weigh_node(rows, targets, scratch, work, out.value[index])
+            weight, n_lines, scale = _weigh_node(rows, targets, scratch, work, out.value[index])
+            if monotone is not None:
+                out.value[index, 0] = enter_node(monotone, n_waiting, out.value[index, 0], scale)
             split = Split(NO_COLUMN, 0.0, False)
             if n_lines > TARGET and depth < rules.max_depth and len(rows) >= max(rules.min_split, 2 * rules.min_leaf):
                 node = Node(len(rows), weight, n_lines, rules.min_leaf, rules.min_leaf_share * bag_weight)
-                split = find_split(rows, node, columns, rules, state, work)
+                split = find_split(rows, node, columns, rules, state, work, monotone)
             if split.column == NO_COLUMN:
                 out.jump[index], out.feature[index], out.threshold[index], out.blank_left[index] = 0, 0, np.inf, True
                 continue
@@ -94,6 +106,9 @@ def build_trees(
             out.threshold[index] = _threshold(split.cut, parting.above, rules.is_random)
             out.blank_left[index] = split.blank_left if parting.saw_blank else left_is_heavier
 
+            if monotone is not None:
+                direction = monotone.directions[split.column] * (parting.above < np.inf)
+                bound_children(monotone, n_waiting, direction, rows, parting.n_left, scratch.weight, targets.values)
             middle = first + parting.n_left
             _set_waiting(waiting[n_waiting], n_nodes + 1, middle, end, depth + 1)
             _set_waiting(waiting[n_waiting + 1], n_nodes, first, middle, depth + 1)
@@ -121,14 +136,12 @@ def _set_waiting(entry: np.record, node: int, first: int, end: int, depth: int) 
 
 
 @inline
-def _weigh_node(
-    rows: np.ndarray, targets: Targets, scratch: Scratch, work: Workspace, mean: np.ndarray
-) -> tuple[float, int]:
-    """Fill in the node's mean and its rows' terms. Returns its weight and its number of lines."""
+def _weigh_node(rows: np.ndarray, targets: Targets, scratch: Scratch, work: Workspace, mean: np.ndarray) -> Tally:
+    """Fill in the node's mean and its rows' terms."""
     if len(rows) == 1:
         for output in range(len(mean)):
             mean[output] = targets.values[rows[0], output]
-        return 0.0, TARGET
+        return Tally(0.0, TARGET, 1.0)
     if targets.has_classes:
         centres = work.cuts.centres
         return tally_classes(rows, scratch.weight, targets.labels, work.terms, centres, scratch.line_of_class, mean)

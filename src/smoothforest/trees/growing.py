@@ -15,6 +15,7 @@ from smoothforest.trees.columns import Columns, prepare_columns, rank_levels
 from smoothforest.trees.cuts import WIDTH, new_cuts, new_terms
 from smoothforest.trees.histograms import new_bins
 from smoothforest.trees.levels import draw_positions
+from smoothforest.trees.monotone import checked_directions, new_monotone
 from smoothforest.trees.random_stream import seeds_for
 from smoothforest.trees.sample import Sample
 from smoothforest.trees.splitting import Rules, Workspace
@@ -31,6 +32,7 @@ class Growth:
     min_split: int = 2
     min_leaf: int = 1
     min_leaf_share: float = 0.0
+    monotonic: tuple[int, ...] | None = None  # by column: 1 if the trees may only rise with it, -1 only fall, else 0
 
 
 class Forest(NamedTuple):
@@ -42,7 +44,7 @@ def grow(
     sample: Sample, growth: Growth, rng: np.random.Generator, threads: int = 1, pool: np.ndarray | None = None
 ) -> Forest:
     """Grow trees, each on a bag of its own. Splits draw their columns from `pool`, which may repeat the likelier."""
-    targets = _targets_of(sample)
+    targets, directions = _targets_of(sample), checked_directions(growth.monotonic, sample)
     _check_size(sample, growth)
     bags = draw_bags(sample, growth.n_trees, growth.share, growth.with_replacement, rng, threads)
     positions, seeds = draw_positions(sample, bags, rng), seeds_for(growth.n_trees, rng)
@@ -52,7 +54,7 @@ def grow(
 
     def grow_some(span: slice) -> Trees:
         batch = Batch(bags[span], seeds[span], rank_levels(positions[span], sample.level_starts), pool)
-        return _grow_batch(batch, positions[span], targets, columns, rules)
+        return _grow_batch(batch, positions[span], targets, columns, rules, directions)
 
     steps_per_row = (4 + 2 * rules.columns_per_split) * (1 + sample.targets.shape[1] / 16)
     steps_each = len(sample) * np.log2(len(sample) + 1) * steps_per_row
@@ -90,7 +92,9 @@ def _rules_of(growth: Growth, pool_size: int) -> Rules:
     )
 
 
-def _grow_batch(batch: Batch, positions: np.ndarray, targets: Targets, columns: Columns, rules: Rules) -> Trees:
+def _grow_batch(
+    batch: Batch, positions: np.ndarray, targets: Targets, columns: Columns, rules: Rules, directions: np.ndarray | None
+) -> Trees:
     n_rows, outputs = targets.values.shape
     most_nodes = 2 * np.count_nonzero(batch.bags) // rules.min_leaf + len(batch.bags)
     trees = Trees(
@@ -106,6 +110,7 @@ def _grow_batch(batch: Batch, positions: np.ndarray, targets: Targets, columns: 
     most_cuts = max(n_rows + 1, rules.few_rows * WIDTH, columns.n_ranks.max())
     block = new_block(n_rows if rules.is_random else rules.few_rows)
     work = Workspace(new_terms(n_rows), new_cuts(most_cuts, outputs), block, new_bins(most_cuts, outputs))
-    build_trees(batch, targets, columns, rules, new_scratch(n_rows, outputs, batch.pool), work, trees)
+    monotone = None if directions is None else new_monotone(directions, n_rows)
+    build_trees(batch, targets, columns, rules, new_scratch(n_rows, outputs, batch.pool), work, monotone, trees)
     keep = np.copy if 2 * trees.starts[-1] < most_nodes else np.asarray  # a view would hold on to all the room
     return trees._replace(**{name: keep(getattr(trees, name)[: trees.starts[-1]]) for name in NODE_FIELDS})

@@ -1,7 +1,6 @@
-"""A node's mean target, and what each of its rows adds to the sums of a cut.
+"""A node's mean target, and what each of its rows adds to the sums of a cut."""
 
-Both functions return the node's weight and its number of lines, which is TARGET if all its targets are equal.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +8,14 @@ from smoothforest.compiled import inline
 from smoothforest.trees.cuts import TARGET, Terms
 
 
+class Tally(NamedTuple):
+    weight: float
+    n_lines: int  # TARGET if all the node's targets are equal
+    scale: float  # of the terms
+
+
 @inline
-def centre_targets(
-    rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: Terms, mean: np.ndarray
-) -> tuple[float, int]:
+def centre_targets(rows: np.ndarray, weight: np.ndarray, targets: np.ndarray, terms: Terms, mean: np.ndarray) -> Tally:
     """For one output. The terms are scaled so that no square overflows."""
     origin, total, shift, reach = targets[rows[0], 0], 0.0, 0.0, 0.0
     for row in range(len(rows)):
@@ -24,11 +27,11 @@ def centre_targets(
     shift /= total
     mean[0] = origin + shift
     if reach == 0:
-        return total, TARGET
+        return Tally(total, TARGET, 1.0)
     scale = 1 / max(reach, 1e-300)
     for row in range(len(rows)):
         terms.target[row] = (terms.target[row] - shift) * scale * terms.weight[row]
-    return total, TARGET + 1
+    return Tally(total, TARGET + 1, scale)
 
 
 @inline
@@ -40,7 +43,7 @@ def tally_classes(
     centres: np.ndarray,
     line_of_class: np.ndarray,
     mean: np.ndarray,
-) -> tuple[float, int]:
+) -> Tally:
     """For more than two classes. Only those in the node get a line."""
     total, n_lines = 0.0, TARGET
     for label in range(len(mean)):
@@ -57,4 +60,4 @@ def tally_classes(
             n_lines += 1
     for row in range(len(rows)):
         terms.line[row] = line_of_class[labels[rows[row]]]
-    return total, n_lines if n_lines > TARGET + 1 else TARGET
+    return Tally(total, n_lines if n_lines > TARGET + 1 else TARGET, 1.0)

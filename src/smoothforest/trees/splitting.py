@@ -18,6 +18,7 @@ from smoothforest.trees.blocks import Block, draw_thresholds, fill_block, sum_le
 from smoothforest.trees.columns import Columns, value_in
 from smoothforest.trees.cuts import FORBIDDEN, TIE, WIDTH, Cuts, Node, Terms, first_with_gain, score_cuts
 from smoothforest.trees.histograms import Bins, close_up_ranks, look_up_ranks, sum_by_bin, sum_known
+from smoothforest.trees.monotone import Monotone, forbid_disorder
 from smoothforest.trees.random_stream import uniform
 
 NO_COLUMN = -1
@@ -54,11 +55,19 @@ class Split(NamedTuple):
 
 
 @inline
-def find_split(rows: np.ndarray, node: Node, columns: Columns, rules: Rules, tree: TreeState, work: Workspace) -> Split:
+def find_split(
+    rows: np.ndarray,
+    node: Node,
+    columns: Columns,
+    rules: Rules,
+    tree: TreeState,
+    work: Workspace,
+    monotone: Monotone | None,
+) -> Split:
     """As in scikit-learn, more columns than `columns_per_split` are drawn only while none of them can be split."""
     in_blocks = rules.is_random or node.n_rows <= rules.few_rows
     # Two rows part in one way only, and such nodes are a third of all that split.
-    is_pair = node.n_rows == 2 and not (rules.is_random or node.min_leaf_weight)
+    is_pair = node.n_rows == 2 and not (rules.is_random or node.min_leaf_weight) and monotone is None
     wanted = rules.columns_per_split if node.n_rows > 2 else 1
     thresholds = work.block.thresholds if rules.is_random else work.block.x  # of a block's cuts
     best, best_gain, n_drawn = Split(NO_COLUMN, 0.0, False), FORBIDDEN, 0
@@ -86,6 +95,8 @@ def find_split(rows: np.ndarray, node: Node, columns: Columns, rules: Rules, tre
 
         sides = 1 + any_blank
         gain = score_cuts(work.cuts, n_cuts, sides, node)
+        if monotone is not None:
+            gain = forbid_disorder(monotone, chosen, work.cuts, n_cuts, sides, node)
         if gain >= 0 and gain > best_gain * TIE:
             cut, blank_left = first_with_gain(work.cuts, n_cuts, sides, gain, in_blocks)
             if in_blocks:
