@@ -1,0 +1,165 @@
+"""The mean prediction when one column is set to each of its values in turn.
+
+The other columns stay as they are, as in partial dependence, except those that correlate tightly with it. They are
+taken from rows whose own value is near, so the model is never asked about a spectrum with one channel out of line.
+"""
+
+import re
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from smoothforest.columns.correlation import normal_scores, tight_groups
+from smoothforest.columns.frames import as_data
+from smoothforest.columns.schema import Column, Schema
+from smoothforest.explaining.wording import as_dates, name_of, value_text
+from smoothforest.model.model import Model
+from smoothforest.numerics.scales import centre_and_spread
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ROWS, _CURVE_POINTS, _MOST_VALUES_AS_LEVELS, _MADE_UP_ROWS = 200, 30, 4, 1000
+_BAND, _NEAR_SHARE = (0.1, 0.9), 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """How the prediction moves with one column.
+
+    Attributes
+    ----------
+    name : str
+        The column.
+    values : array of shape (points,)
+        Numbers, dates, or the names of levels in their order.
+    mean : array of shape (points,) or (points, classes)
+        The mean prediction, or the mean probabilities, at each value.
+    low, high : arrays shaped like `mean`
+        The middle 80% of single rows' curves, each moved to the height of the mean. The band is wide where the effect
+        depends on other columns. It is not a confidence interval.
+    moves_with : tuple of str
+        The columns that correlate so tightly with this one that they were changed along with it.
+    classes : array or None
+        The labels of the last axis of `mean`.
+    """
+
+    name: str
+    values: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray = field(repr=False)
+    high: np.ndarray = field(repr=False)
+    moves_with: tuple[str, ...]
+    classes: np.ndarray | None
+    deciles: np.ndarray | None = field(repr=False)  # of the column, for a curve; None for separate levels
+
+    def table(self) -> dict[str, np.ndarray]:
+        """Columns for a data frame, with a row for each value and class."""
+        n_outputs = self.mean.size // len(self.values)
+        where = {"column": np.full(self.mean.size, self.name, object), "value": self.values.repeat(n_outputs)}
+        if self.classes is not None:
+            where["class"] = np.tile(self.classes, len(self.values))
+        return where | {"mean": self.mean.ravel(), "low": self.low.ravel(), "high": self.high.ravel()}
+
+    def plot(self) -> "Figure":
+        """The curve or the levels with their band, as a matplotlib figure."""
+        from smoothforest.explaining.effect_plot import effect_figure  # matplotlib is slow to load
+
+        return effect_figure(self)
+
+
+def effect_of(model: Model, column: str | int, X: Any = None, threads: int = 1) -> Effect:
+    """A column's effect, averaged over the rows of `X`, or else over rows made up from the model's summary."""
+    index, summary = _index_of(model.schema, column), getattr(model, "summary", None)
+    if X is not None:
+        rows = model.schema.encode(as_data(X))
+        groups = tight_groups(normal_scores(rows, model.schema.level_starts)) if summary is None else summary.groups
+        return effect_on_rows(model, index, rows, np.ones(len(rows)), groups, threads)
+    if summary is None:
+        raise ValueError("This model keeps no summary of its training columns. Give rows like them as X.")
+    rows = summary.made_up_rows(_MADE_UP_ROWS)
+    return effect_on_rows(model, index, rows, np.ones(len(rows)), summary.groups, threads)
+
+
+def effect_on_rows(
+    model: Model, index: int, X: np.ndarray, weights: np.ndarray, groups: np.ndarray, threads: int = 1
+) -> Effect:
+    """The same for encoded rows. `groups` numbers the columns that correlate tightly."""
+    schema, column = model.schema, model.schema.columns[index]
+    if column.kind == "identifier" or np.isnan(X[:, index]).all():
+        raise ValueError(f"Column {schema.label(index)} has no effect: it is blank, or an identifier that is not used.")
+    grid, deciles = _grid(column, X[:, index])
+    mates = np.setdiff1d(np.flatnonzero(groups == groups[index]), [index])
+    rows = np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS]
+
+    def predictions_at(value: float) -> np.ndarray:
+        changed = X[rows]
+        changed[:, index] = value
+        if len(mates) and not np.isnan(value):
+            changed[:, mates] = _mates_at(value, X[:, index], X[:, mates], schema.is_numeric[mates], len(rows))
+        return model.predictor.predict(changed, threads)
+
+    curves = np.stack([predictions_at(value) for value in grid], axis=1)  # (rows, points[, classes])
+    mean = np.average(curves, axis=0, weights=weights[rows])
+    levelled = curves - curves.mean(axis=1, keepdims=True) + mean.mean(axis=0)
+    low, high = np.quantile(levelled, _BAND, axis=0).clip(curves.min(axis=(0, 1)), curves.max(axis=(0, 1)))
+    if deciles is None:
+        values = np.array([value_text(column, value) for value in grid], object)
+    else:
+        values, deciles = (as_dates(grid), as_dates(deciles)) if column.kind == "date" else (grid, deciles)
+    names = tuple(name_of(schema, mate) for mate in mates)
+    band = np.minimum(low, mean), np.maximum(high, mean)
+    return Effect(name_of(schema, index), values, mean, *band, names, model.classes, deciles)
+
+
+def _index_of(schema: Schema, column: str | int) -> int:
+    if isinstance(column, Integral) and 0 <= int(column) < len(schema.columns):
+        return int(column)
+    if schema.names is not None and str(column) in schema.names:
+        return schema.names.index(str(column))
+    known = "has no column names" if schema.names is None else f"has {', '.join(map(repr, schema.names[:20]))}"
+    raise ValueError(
+        f"{column!r} is neither a name nor a position among the {len(schema.columns)} columns: it {known}."
+    )
+
+
+def _grid(column: Column, x: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values to try, and the column's deciles if they make a curve."""
+    known = x[~np.isnan(x)]
+    values, blank = np.unique(known), np.full(int(column.has_blanks), np.nan)
+    if column.kind == "category":
+        return np.append(sorted(range(len(column.levels)), key=lambda code: _natural(column.levels[code])), blank), None
+    if column.levels:
+        return np.append(np.arange(len(column.levels)), blank), None
+    if len(values) == 1:  # the rows missed a rare value
+        values = np.unique([values[0], column.low, column.high])
+    if len(values) <= _MOST_VALUES_AS_LEVELS:
+        return np.append(values, blank), None
+    low, high = np.quantile(known, [0.02, 0.98])
+    if low == high:
+        low, high = values[[0, -1]]
+    grid = np.linspace(low, high, _CURVE_POINTS)
+    if column.kind == "number" and (values == values.round()).all():
+        grid = np.unique(grid.round())
+    return grid, np.quantile(known, np.arange(1, 10) / 10)
+
+
+def _natural(level: str) -> list[str | float]:
+    """A key that puts "dose 2" before "dose 10"."""
+    return [float(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+(?:\.[0-9]+)?)", level))]
+
+
+def _mates_at(value: float, x: np.ndarray, mates: np.ndarray, is_numeric: np.ndarray, count: int) -> np.ndarray:
+    """`count` rows of the mates, from rows whose x is near `value`, slid the rest of the way along their trend."""
+    is_known = ~np.isnan(x)
+    x, mates = x[is_known], mates[is_known]
+    distances = np.abs(x - value)
+    near = np.flatnonzero(distances <= np.quantile(distances, _NEAR_SHARE, method="higher"))
+    donors = near[np.linspace(0, len(near) - 1, count).round().astype(np.int64)]
+    (centre,), (spread,) = centre_and_spread(x[:, None])
+    standard = (x - centre) / spread
+    slopes = is_numeric * np.mean(standard[:, None] * np.nan_to_num(mates - centre_and_spread(mates)[0]), axis=0)
+    slid = mates[donors] + ((value - x[donors]) / spread)[:, None] * slopes
+    return slid.clip(np.fmin.reduce(mates), np.fmax.reduce(mates))

@@ -1,0 +1,52 @@
+"""Matplotlib figures in one style, whatever the caller's own settings are."""
+
+import io
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and Ito's, for colour-blind readers
+GREY = "#8a929c"
+_STYLE = {
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.useoffset": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "legend.frameon": False,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "smoothforest",  # the same page for the same model
+    "text.parse_math": False,  # a name with dollar signs stays text
+    "xtick.color": "#4b545e",
+    "ytick.color": "#4b545e",
+}
+
+
+def _styled() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", _STYLE])
+
+
+class StyledFigure(Figure):
+    """Keeps its style when ticks are made at drawing time, and shows in a notebook that never imported pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=110)
+        return png.getvalue()
+
+
+@contextmanager
+def new_figure(width: float, height: float) -> Iterator[tuple[Figure, Axes]]:
+    with _styled():
+        figure = StyledFigure((width, height), layout="constrained")
+        axes = figure.subplots()
+        axes.locator_params(nbins=5)
+        yield figure, axes
