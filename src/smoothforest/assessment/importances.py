@@ -13,7 +13,7 @@ from smoothforest.columns.correlation import members_of, normal_scores, tight_gr
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.trees.sample import Sample
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_PREDICTIONS, _MOST_SHUFFLES = 100, 2000, 40_000, 5
+_FEWEST_ROWS, _MOST_ROWS, _MOST_PREDICTIONS, _MOST_SHUFFLES = 100, 2000, 20_000, 5
 _MOST_TRIALS, _FIRST_BLOCKS, _PIECES = 200, 48, 3
 
 

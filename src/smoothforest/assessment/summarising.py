@@ -8,7 +8,7 @@ from smoothforest.model.column_summary import ColumnSummary, level_counts_of, qu
 from smoothforest.threads import one_blas_thread
 from smoothforest.trees.sample import Sample, some_rows
 
-_MOST_ROWS = 20_000
+_MOST_ROWS, _MOST_VALUES_OF_A_CODE = 20_000, 10
 _FEWEST_NUMBERS, _MOST_NUMBERS, _NUMBERS_IN_ALL = 7, 25, 30_000  # quantiles, and again factors, for each column
 
 
@@ -44,12 +44,16 @@ def _level_shares(x: np.ndarray, weights: np.ndarray, n_levels: int) -> np.ndarr
 
 
 def _quantiles(x: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Values that occur, so that a column of counts stays whole."""
-    order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]  # blanks sort last
-    if not len(order):
-        return np.zeros(count)
-    totals = np.cumsum(weights[order])
-    return x[order[totals.searchsorted(totals[-1] * quantile_levels(count))]]
+    """A common value, such as a count of zero, stays as it is. Any other is moved halfway to its neighbour."""
+    is_known = ~np.isnan(x)
+    values, inverse = np.unique(x[is_known], return_inverse=True)
+    if len(values) < 2:
+        return np.full(count, values.sum())
+    shares = np.bincount(inverse, weights[is_known]) / weights[is_known].sum()
+    places = np.cumsum(shares).searchsorted(quantile_levels(count))
+    halfway = (values[:-1] / 2 + values[1:] / 2)[places.clip(max=len(values) - 2)]
+    is_common = (shares[places] * count >= 1) | (len(values) <= _MOST_VALUES_OF_A_CODE < len(inverse))
+    return np.sort(np.where(is_common, values[places], halfway))
 
 
 def _loadings(scores: np.ndarray, n_factors: int) -> np.ndarray:
