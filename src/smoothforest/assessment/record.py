@@ -11,6 +11,9 @@ import numpy as np
 from smoothforest.assessment.conformal import fit_uncertainty
 from smoothforest.assessment.fit import Fit, LeftOut, Recipe
 from smoothforest.assessment.importances import Importances, Unseen, importances_of, most_importance_rows
+from smoothforest.assessment.summarising import summarise
+from smoothforest.columns.schema import Schema
+from smoothforest.model.column_summary import ColumnSummary
 from smoothforest.model.predictor import Predictor
 from smoothforest.model.uncertainty import Uncertainty
 from smoothforest.trees.sample import Sample, some_rows
@@ -23,6 +26,14 @@ class Fold(NamedTuple):
     trained_on: np.ndarray
     rows: np.ndarray
     fit: Fit
+
+
+class Origin(NamedTuple):
+    """How a sample came from the caller's table."""
+
+    schema: Schema
+    is_used: np.ndarray  # of the caller's rows
+    has_groups: bool
 
 
 def digest_of(sample: Sample) -> bytes:
@@ -51,12 +62,15 @@ class TrainingRecord:
     `recipe` is None where the model cannot be fitted to a part of its rows.
     """
 
-    def __init__(self, sample: Sample, fit: Fit, recipe: Recipe | None, seed: int, threads: int) -> None:
+    def __init__(
+        self, sample: Sample, fit: Fit, recipe: Recipe | None, seed: int, threads: int, origin: Origin
+    ) -> None:
+        self.origin = origin
         self.sample: Sample | None = sample
         self.fit, self.recipe, self.seed, self.threads = fit, recipe, seed, threads
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {"uncertainty": self.uncertainty, "digest": self.digest}
+        kept = {"uncertainty": self.uncertainty, "digest": self.digest, "summary": self.summary}
         fit = Fit(self.fit.ensemble, self.fit.bags, self.fit.is_selected)
         return vars(self) | kept | {"sample": None, "recipe": None, "fit": fit}
 
@@ -68,6 +82,23 @@ class TrainingRecord:
         assert self.sample is not None
         return digest_of(self.sample)
 
+    @property
+    def caller_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.origin.is_used)
+
+    @property
+    def n_caller_rows(self) -> int:
+        return len(self.origin.is_used)
+
+    @property
+    def has_groups(self) -> bool:
+        return self.origin.has_groups
+
+    @cached_property
+    def summary(self) -> ColumnSummary:
+        assert self.sample is not None
+        return summarise(self.sample, self.origin.schema)
+
     def predictor_of(self, fold: Fold, rng: np.random.Generator | None = None) -> Predictor:
         """A fold's model. With `rng`, it gets intervals or sets in the way that the whole model did."""
         assert self.sample is not None and self.recipe is not None
@@ -76,7 +107,7 @@ class TrainingRecord:
         training, fit = self.sample.take(fold.trained_on), fold.fit
         if fit.left_out is None and self.fit.left_out is not None:  # the model's intervals took refits, so these do
             fit = replace(fit, left_out=cross_predict(training, self.recipe, rng, self.threads))
-        uncertainty = TrainingRecord(training, fit, None, self.seed, self.threads).uncertainty
+        uncertainty = TrainingRecord(training, fit, None, self.seed, self.threads, self.origin).uncertainty
         return Predictor(training.task, fit.ensemble, uncertainty)
 
     def _out_of_bag_rows(self, most: int, rng: np.random.Generator) -> np.ndarray:

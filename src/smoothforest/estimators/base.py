@@ -14,10 +14,11 @@ from sklearn.utils.validation import validate_data
 from smoothforest.assessment.conformal import fit_uncertainty
 from smoothforest.assessment.fit import Fit
 from smoothforest.assessment.importances import Importances
-from smoothforest.assessment.record import TrainingRecord, cross_predict
+from smoothforest.assessment.record import Origin, TrainingRecord, cross_predict
 from smoothforest.columns.frames import Data, as_data, names_of
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.estimators.training import Training, prepare
+from smoothforest.explaining.effects import Effect, effect_of
 from smoothforest.model.file import save_model
 from smoothforest.model.model import Model
 from smoothforest.model.predictor import Predictor
@@ -70,7 +71,8 @@ class Estimator(BaseEstimator):
             self._say("refitting in folds for intervals")
             fit = replace(fit, left_out=cross_predict(sample, recipe, rng, self._threads))
         attributes = self._describe_fit(training, fit)
-        record = TrainingRecord(sample, fit, recipe, int(rng.integers(2**63)), self._threads)
+        origin = Origin(training.schema, training.is_used, groups is not None)
+        record = TrainingRecord(sample, fit, recipe, int(rng.integers(2**63)), self._threads, origin)
         self._hold(Model(training.schema, Predictor(sample.task, fit.ensemble)), record)
         for name, value in attributes.items():
             setattr(self, name, value)
@@ -126,7 +128,12 @@ class Estimator(BaseEstimator):
         notes = model.notes | {"estimator": type(self).__name__, "parameters": _plain_parameters(self)}
         if record is not None and (importances := vars(record).get("importances")) is not None:
             notes["importances"] = [values.tolist() for values in importances]
-        return replace(self._with_uncertainty(), notes=notes)
+        return replace(self.complete_model(), notes=notes)
+
+    def complete_model(self) -> Model:
+        """The fitted model with its uncertainty and its summary of the columns. No importances are computed."""
+        model = self._with_uncertainty()
+        return model if self._record is None else replace(model, summary=self._record.summary)
 
     def _with_uncertainty(self) -> Model:
         model = self.get_model()
@@ -148,6 +155,23 @@ class Estimator(BaseEstimator):
             uncertainty=fit_uncertainty(sample, predictions, generator_for(self.random_state))
         )
         return self
+
+    def effect(self, column: str | int, X: Any = None) -> Effect:
+        """How the prediction moves with one column.
+
+        Parameters
+        ----------
+        column : str or int
+            Its name or position.
+        X : array or data frame, optional
+            The rows to average over. By default, rows made up from the model's summary of its training columns.
+
+        Returns
+        -------
+        Effect
+            `values`, the `mean` prediction at each, a band from `low` to `high`, `table()` and `plot()`.
+        """
+        return effect_of(self.complete_model(), column, None if X is None else self._data(X), self._threads)
 
     def _importances(self) -> Importances:
         saved = self.get_model().notes.get("importances")

@@ -27,7 +27,7 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
     if not isinstance(model, Estimator):
         imported = imported_model(model, X)
         model = (ForestRegressor if imported.classes is None else ForestClassifier)()._hold(imported)
-    fitted, threads = model.get_model(), model._threads
+    fitted, threads = model.complete_model(), model._threads
     rows, ensemble = fitted.schema.encode(model._data(X)), fitted.ensemble
     if max_trees is not None:
         loss = _expected_loss(model._with_uncertainty(), X, threads) if max_trees == "auto" else 0.0

@@ -14,6 +14,7 @@ from smoothforest.atomic import write_atomically
 from smoothforest.columns.schema import Schema
 from smoothforest.columns.stored import schema_from, schema_header
 from smoothforest.limits import MAX_CLASSES, MAX_MODEL_FILE_BYTES, check_limit, require
+from smoothforest.model.column_summary import pack_summary, unpack_summary
 from smoothforest.model.model import Model
 from smoothforest.model.packing import Arrays, checked, pack, unpack
 from smoothforest.model.predictor import Predictor
@@ -41,6 +42,9 @@ def model_bytes(model: Model) -> bytes:
         if isinstance(uncertainty, Intervals):
             scale_arrays, header["scale"] = pack(uncertainty.scale)
             arrays |= {_SCALE + name: array for name, array in scale_arrays.items()}
+    if model.summary is not None:
+        summary_arrays, header["summary"] = pack_summary(model.summary)
+        arrays |= summary_arrays
     return serialise(arrays, header)
 
 
@@ -104,7 +108,8 @@ def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
     ensemble = unpack(arrays, header["ensemble"], schema.level_starts, task)
     require(isinstance(header["notes"], dict), "its notes are not a mapping")
     uncertainty = _uncertainty_from(arrays, header, schema, task) if header["has_uncertainty"] else None
-    return Model(schema, Predictor(task, ensemble, uncertainty), header["notes"])
+    summary = unpack_summary(arrays, header["summary"], schema, task.n_outputs) if "summary" in header else None
+    return Model(schema, Predictor(task, ensemble, uncertainty), header["notes"], summary)
 
 
 def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:

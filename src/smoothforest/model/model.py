@@ -9,6 +9,7 @@ import numpy as np
 
 from smoothforest.columns.frames import Data
 from smoothforest.columns.schema import Schema
+from smoothforest.model.column_summary import ColumnSummary
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.predictor import Predictor
 from smoothforest.model.uncertainty import Uncertainty
@@ -20,6 +21,7 @@ class Model:
     schema: Schema
     predictor: Predictor
     notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that is saved along, and that no prediction uses
+    summary: ColumnSummary | None = None  # of the training columns; files of format 1 have none
 
     @property
     def task(self) -> Task:
