@@ -78,7 +78,7 @@ class _SmoothedForest(Differentiable):
                 "The forest has no out-of-bag rows to fit the smoothing on (a row is in a bag if a copy of it or a row "
                 'of its group is). Pass it unfitted with bootstrap=True, or freeze it and smooth it on rows="unseen".'
             )
-        settings = Settings(self.kernel, bandwidth, self.objective, bool(self.calibrate))
+        settings = Settings(self.kernel, bandwidth, self.objective, bool(self.calibrate), stands_alone=True)
         centred = trees_to_smooth(forest, trees, sample)
         smoothed = smooth(sample, Forest(centred, bags), plain.ensemble.link, settings, rng, self._threads)
         is_hard = smoothed.bandwidths.sets.max(axis=0) == 0  # such a column is cut exactly as the forest cuts it
