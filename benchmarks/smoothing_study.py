@@ -7,7 +7,7 @@ import warnings
 from argparse import Namespace
 
 from sklearn.exceptions import ConvergenceWarning
-from studies import smoothing_report
+from studies import smoothing_categories, smoothing_report
 from studies.output import save_plot
 from studies.replacement import compare_with_replacement
 from studies.running import DataSet, compare_once, option_parser, read_sets
@@ -51,7 +51,11 @@ def run_with_replacement(options: Namespace, sets: list[DataSet]) -> Comparison:
 def main() -> None:
     parser = option_parser(__doc__, smoothing_report.SETS, splits=30, slow_splits=10)
     parser.add_argument("--with-replacement", action="store_true", help="draw the training rows with replacement")
+    parser.add_argument("--categories", action="store_true", help="run tables of categories, not the paper's")
     options = parser.parse_args()
+    if options.categories:
+        print(smoothing_categories.table(options))
+        return
     sets = read_sets(options.data / "regression", options.sets)
     if options.with_replacement:
         print(smoothing_report.tables_with_replacement(run_with_replacement(options, sets)))

@@ -15,8 +15,8 @@ from smoothforest.numerics.losses import Loss
 from smoothforest.smoothing.left_out import LeftOutScores
 
 _BLURS = (0.0, 0.25, 0.5, 1.0)  # the shares of the categories' bandwidths that are tried; the first routes them hard
-_MARGIN = 0.5  # standard errors, by which a blur must beat hard routing
 _USUAL_SLOPE_CHANGE = 0.1  # the standard deviation of the slope around 1, unless the rows show a larger change
+_CHANCE = 3.0  # a squared change of the slope up to this many sampling variances is put down to chance
 _LEAST_SIGNAL = 0.3  # of the scores' variance: the estimate of their noise is itself noisy
 _STEEPEST = 4.0
 
@@ -58,7 +58,8 @@ def restrain(
         slope, intercept = _line(rows, scores, noise) if calibrate else (1.0, 0.0)
         candidates.append(Restrained(bandwidths * kept, scores[:, None], slope, np.full(1, intercept)))
         errors.append((rows.targets - intercept - slope * scores) ** 2 - slope**2 * noise)
-    costs = [rows.mean(change) + _MARGIN * rows.standard_error(change) for change in np.array(errors) - errors[0]]
+    # A blur must beat hard routing by more than the standard error of the difference.
+    costs = [rows.mean(change) + rows.standard_error(change) for change in np.array(errors) - errors[0]]
     return candidates[np.argmin(costs)]
 
 
@@ -78,7 +79,7 @@ def _line(rows: _Rows, scores: np.ndarray, noise: np.ndarray) -> tuple[float, fl
     signal = max(rows.mean(x**2 - noise), _LEAST_SIGNAL * rows.mean(x**2), 1e-12)
     fitted = rows.mean(x * y) / signal
     sampling_variance = (rows.standard_error(x * y - fitted * (x**2 - noise)) / signal) ** 2
-    prior_variance = max(_USUAL_SLOPE_CHANGE**2, (fitted - 1) ** 2 - sampling_variance)
+    prior_variance = max(_USUAL_SLOPE_CHANGE**2, (fitted - 1) ** 2 - _CHANCE * sampling_variance)
     trust = prior_variance / (prior_variance + sampling_variance)
     slope = float(np.clip(1 + trust * (fitted - 1), 0, _STEEPEST))
     return slope, rows.mean(rows.targets) - slope * rows.mean(scores)
