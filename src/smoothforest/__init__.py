@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from smoothforest.interop.c_source import to_c as to_c
     from smoothforest.interop.onnx_graph import to_onnx as to_onnx
     from smoothforest.reporting.page import report as report
+    from smoothforest.tables.frames import read_table as read_table
 
 __version__ = "0.2.0"
 
@@ -34,6 +35,7 @@ _HOMES = {
     "compare": "comparing.comparison",
     "compress": "estimators.compress",
     "load": "estimators.loading",
+    "read_table": "tables.frames",
     "report": "reporting.page",
     "to_c": "interop.c_source",
     "to_onnx": "interop.onnx_graph",

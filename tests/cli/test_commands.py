@@ -193,7 +193,7 @@ def test_compare_takes_several_tables_and_writes_every_split(tmp_path, data):
         ("fit DATA --target gain -o DATA", "overwrite an input"),
         ("fit DATA --target gain --report LINK", "overwrite an input"),
         ("predict MODEL DATA -o MODEL", "overwrite an input"),
-        ("predict MODEL DATA -o p.xlsx", ".csv"),
+        ("predict MODEL DATA -o p.parquet", ".csv"),
         ("predict MODEL DATA --drop heat -o OUT", "needs the column 'heat'"),
         ("predict MODEL DATA --confidence 90 -o OUT", "between 0 and 1"),
         ("predict DATA MODEL -o OUT", "Cannot load"),
@@ -211,9 +211,9 @@ def test_bad_input_gets_one_message_and_changes_no_file(tmp_path, monkeypatch, d
     assert [path.read_bytes() for path in paths.values()] == before and len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "'parquet' extra" in run("fit", write(tmp_path / "t.parquet", "x"), "--target", "y").error
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, model):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "'onnx' extra" in run("export", model, "--to", "onnx", "-o", tmp_path / "m.onnx").error
 
 
 def imports_of(*arguments):

@@ -9,7 +9,7 @@ from cli_support import as_text, write
 from smoothforest.columns.inference import infer_schema
 from smoothforest.tables.for_fitting import read_for_fitting
 from smoothforest.tables.for_predicting import model_inputs
-from smoothforest.tables.layout import open_sheet
+from smoothforest.tables.opening import open_sheet
 from smoothforest.tables.options import FileOptions, Roles
 
 pytestmark = pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
@@ -31,9 +31,9 @@ def fitted(tmp_path):
 def predicted(tmp_path):
     def read(table, cells, delimiter=",", **options):
         path = write(tmp_path / "new.csv", as_text([["id", "X"], *(["a", cell] for cell in cells)], delimiter))
-        with open_sheet(str(path), FileOptions(), ["x"]) as sheet:
-            schema = infer_schema(table.X, table.forced)[0]
-            return model_inputs(sheet, FileOptions(**options), schema, table.formats).columns[0].tolist()
+        schema = infer_schema(table.X, table.forced)[0]
+        with open_sheet(str(path), FileOptions(**options), schema=schema) as sheet:
+            return model_inputs(sheet, schema).columns[0].tolist()
 
     return read
 
@@ -141,7 +141,7 @@ def test_identifiers_are_not_used_unless_asked_for(fitted, name, spelling, roles
     [
         (["0", "1.0", "?", "1"], None, "classification", [0, 1, 1]),
         (["0", "1"], "regression", "regression", [0, 1]),
-        (["1", "2", "10"] * 3, None, "classification", [1, 2, 10] * 3),
+        (["1", "2", "3"] * 3, None, "classification", [1, 2, 3] * 3),
         (["1", "2", "10"], None, "regression", [1, 2, 10]),
         (["0.5", "1.5"], "classification", "classification", ["0.5", "1.5"]),
         (["True", "False"], None, "classification", ["True", "False"]),

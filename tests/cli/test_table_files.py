@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from cli_support import NAMES, as_text, sample_rows, write
 
-from smoothforest.tables import grid
+from smoothforest.tables import delimited
 from smoothforest.tables.for_fitting import read_for_fitting
 from smoothforest.tables.options import FileOptions, Roles
 
@@ -95,13 +95,6 @@ def test_each_way_of_saving_gives_the_same_values(tmp_path, name):
 )
 def test_every_skipped_line_is_named(tmp_path, name, note):
     assert f"Skipped {note}" in read(write(tmp_path / "t.csv", SAME[name]))[1]
-
-
-def test_a_file_read_in_several_blocks_is_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "_BLOCK_CELLS", 30)
-    text = "x,y\n" + "".join(f"{index},{index / 2}{',' * (index == 200)}\n" for index in range(1500))
-    table, _ = read(write(tmp_path / "t.csv", text), "y")
-    np.testing.assert_array_equal([table.X.columns[0], 2 * table.target.values], [np.arange(1500)] * 2)
 
 
 def test_an_accent_late_in_a_long_file_decides_its_encoding(tmp_path):
@@ -213,6 +206,6 @@ def test_a_table_without_a_header_has_numbered_columns(tmp_path):
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_ROWS", 50)
+    monkeypatch.setattr(delimited, "MAX_ROWS", 50)
     with pytest.raises(ValueError, match="Too many rows"):
         read(write(tmp_path / "t.csv", "x,gain\n" + "1,2\n" * 500))

@@ -4,10 +4,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from smoothforest.cli.arguments import UsageError, make_parser
-from smoothforest.cli.terminal import say, warnings_as_notes
+from smoothforest.cli.terminal import say, warnings_as_notes, writing_to_pipe
+from smoothforest.columns.messages import called_by
 
 _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -20,7 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (UsageError, ValueError, OSError, ImportError, MemoryError) as error:
         say(" ".join(["Error:", _cause(error), *getattr(error, "__notes__", ())]), sys.stderr)
@@ -33,9 +36,10 @@ def _run(argv: Sequence[str] | None) -> int:
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return _MISUSED
-    with warnings_as_notes():
+    with warnings_as_notes(), called_by("command"):
         import_module(f"smoothforest.cli.{arguments.command}").run(arguments)  # each imports only what it needs
-    sys.stdout.flush()
+    with writing_to_pipe():
+        sys.stdout.flush()
     return 0
 
 

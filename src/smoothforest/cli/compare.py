@@ -9,15 +9,15 @@ import numpy as np
 
 import smoothforest
 from smoothforest.atomic import write_atomically
-from smoothforest.cli.arguments import gathered
 from smoothforest.cli.describing import counted
 from smoothforest.cli.methods import METHODS, check_max_trees, estimator_for
-from smoothforest.cli.outputs import check_outputs, delimiter_for
+from smoothforest.cli.options.shared import gathered
+from smoothforest.cli.outputs import check_outputs
 from smoothforest.cli.terminal import say, warnings_as_notes
 from smoothforest.tables.for_fitting import TrainingTable, read_for_fitting
-from smoothforest.tables.layout import source_name
+from smoothforest.tables.opening import source_name
 from smoothforest.tables.options import FileOptions, Roles
-from smoothforest.tables.writing import as_csv
+from smoothforest.tables.writing import check_table_name, write_table
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     methods = list(dict.fromkeys(arguments.method or every))
     check_max_trees(methods, arguments.max_trees)
     check_outputs([arguments.output, arguments.plot], arguments.data)
-    delimiter = delimiter_for(arguments.output)
+    check_table_name(arguments.output)
     if arguments.plot is not None and (len(arguments.data) < 2 or len(methods) < 2):
         raise ValueError("--plot shows the methods' ranks over tables, so it needs two or more of each.")
     if arguments.plot is not None and Path(arguments.plot).suffix.lower() not in _PICTURES:
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
             method: estimator_for(method, first.target.task, arguments, categorical_features=forced)
             for method in methods
         },
-        {name: (table.X, table.target.values, table.groups) for name, table in tables.items()},
+        {name: (table.X, table.y, table.groups) for name, table in tables.items()},
         n_splits=arguments.splits,
         train_size=arguments.train_size or 0.7,
         positive_class=_label(first, arguments.positive_class),
@@ -52,8 +52,8 @@ def run(arguments: Namespace) -> None:
         say(line)
     if arguments.output is not None:
         names = list(result.records[0])
-        columns = [np.array([_cell(record[name]) for record in result.records], object) for name in names]
-        write_atomically(arguments.output, as_csv(names, columns, delimiter))
+        columns = [np.array([record[name] for record in result.records], object) for name in names]
+        write_table(arguments.output, names, columns)
         say(f"Wrote each split's scores to {arguments.output}.")
     if arguments.plot is not None:
         picture = io.BytesIO()
@@ -84,7 +84,3 @@ def _read_tables(arguments: Namespace) -> dict[str, TrainingTable]:
 
 def _label(table: TrainingTable, typed: str | None) -> Any:
     return next((label for label in set(table.target.values.tolist()) if str(label) == typed), typed)
-
-
-def _cell(value: object) -> str:
-    return "" if value is None or value != value else str(value)

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from smoothforest.columns.formats import Format
 from smoothforest.columns.schema import Column, Schema
-from smoothforest.tables.spelling import Format
-from smoothforest.tables.text import listed
+from smoothforest.columns.text import listed
 
 
 def counted(count: int, noun: str) -> str:
@@ -19,27 +19,28 @@ def format_words(spelling: Format) -> list[str]:
         "decimal comma": spelling.convention == "comma",
         spelling.convention: is_shown,
         f"written in {spelling.unit}": spelling.unit,
+        f"{listed(spelling.blanks)} as blank": spelling.blanks,
+        f"two-digit years from {spelling.first_year}": spelling.first_year and spelling.layout,
     }
     return [text for text, applies in words.items() if applies]
 
 
-def column_rows(schema: Schema, formats: dict[str, Format]) -> list[list[str]]:
+def column_rows(schema: Schema) -> list[list[str]]:
     """For each column its name, its kind, and what it held."""
     names = schema.names or [f"column {index + 1}" for index in range(len(schema.columns))]
     return [
-        [name, column.kind, ", ".join(_contents(column, formats.get(name, Format())))]
-        for name, column in zip(names, schema.columns, strict=True)
+        [name, column.kind, ", ".join(_contents(column))] for name, column in zip(names, schema.columns, strict=True)
     ]
 
 
-def _contents(column: Column, spelling: Format) -> list[str]:
+def _contents(column: Column) -> list[str]:
     if column.kind == "identifier":
         return ["not used"]
-    if column.kind == "category":
+    if column.levels:
         held = f"{counted(len(column.levels), 'level')}: {listed(column.levels, 4)}"
     else:
         held = " to ".join(_value_text(end, column.kind) for end in (column.low, column.high))
-    return [held, *format_words(spelling), *["some blanks"] * column.has_blanks]
+    return [held, *format_words(column.format), *["some blanks"] * column.has_blanks]
 
 
 def _value_text(value: float, kind: str) -> str:

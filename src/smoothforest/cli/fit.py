@@ -5,22 +5,25 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from smoothforest.cli.arguments import gathered
 from smoothforest.cli.describing import column_rows, counted, format_words
 from smoothforest.cli.methods import check_max_trees, estimator_for
 from smoothforest.cli.notes import FitNotes
+from smoothforest.cli.options.shared import gathered
 from smoothforest.cli.outputs import check_outputs
 from smoothforest.cli.terminal import note, progress, say, say_table, warnings_as_notes
 from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.schema import DataWarning
-from smoothforest.tables.for_fitting import Target, TrainingTable, read_for_fitting
-from smoothforest.tables.layout import source_name
+from smoothforest.columns.text import listed
+from smoothforest.tables.for_fitting import TrainingTable, read_for_fitting
+from smoothforest.tables.opening import source_name
 from smoothforest.tables.options import FileOptions, Roles
-from smoothforest.tables.text import listed
+from smoothforest.tables.targets import Target
 
 _MOST_COLUMNS_SHOWN = 40
+_OTHER_TASK = {
+    "classification": " If these are amounts, add --task regression.",
+    "regression": " If these are codes for classes, add --task classification.",
+}
 
 
 def run(arguments: Namespace) -> None:
@@ -30,7 +33,7 @@ def run(arguments: Namespace) -> None:
         table = read_for_fitting(arguments.data, gathered(FileOptions, arguments), gathered(Roles, arguments))
     warnings.filterwarnings("ignore", ".*looks like an identifier", DataWarning)  # the list of columns says so
     source = source_name(arguments.data)
-    _say_how_it_was_read(table, source, is_inferred=arguments.task is None)
+    _say_how_it_was_read(table, source)
 
     # Only now, so that a mistake in the file or the options is reported at once.
     from smoothforest.model.file import save_model
@@ -40,12 +43,16 @@ def run(arguments: Namespace) -> None:
     target, has_report = table.target, arguments.report is not None
     wishes = {"random_state": arguments.seed, "n_jobs": arguments.jobs, "categorical_features": table.forced or None}
     estimator = estimator_for(arguments.method, target.task, arguments, intervals=True, **wishes)
+    if arguments.target_range != "auto":
+        if "target_range" not in estimator.get_params():
+            raise ValueError(f"--target-range is for regression, and {type(estimator).__name__} does not take it.")
+        estimator.set_params(target_range=arguments.target_range)
     with progress("Fitting"):
-        estimator.fit(table.X, target.values, groups=table.groups)
+        estimator.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
     for remark in suspects(estimator, target.name):
         note(remark)
     with progress("Cross-validating") as advance:
-        validation = validate(estimator, advance, plain_forest=has_report, coverage=has_report)
+        validation = validate(estimator, progress=advance, plain_forest=has_report, coverage=has_report)
     summary = [f"Fitted to {counted(len(table.X), 'row')}.", *validation.lines()]
     say(f"Fitted {type(estimator).__name__} with {counted(estimator.n_trees_, 'tree')}.")
     for line in validation.lines():
@@ -62,13 +69,14 @@ def run(arguments: Namespace) -> None:
         say("The model was not saved. Add -o MODEL.sf to keep it.")
         return
     model = estimator.model_
-    notes_to_keep = FitNotes(target.name, table.formats, summary).added_to(model.notes)
-    save_model(replace(model, notes=notes_to_keep), arguments.output)
+    notes_to_keep = FitNotes(target.name, summary).added_to(model.notes)
+    schema = replace(model.schema, target_formats=table.target_formats)
+    save_model(replace(model, schema=schema, notes=notes_to_keep), arguments.output)
     say(f"Saved the model to {arguments.output}.")
 
 
-def _say_how_it_was_read(table: TrainingTable, source: str, is_inferred: bool) -> None:
-    rows = column_rows(infer_schema(table.X, table.forced)[0], table.formats)
+def _say_how_it_was_read(table: TrainingTable, source: str) -> None:
+    rows = column_rows(infer_schema(table.X, table.forced)[0])
     rows += [[name, "not used", reason] for name, reason in table.unused.items()]
     say(f"Read {counted(len(table.X), 'row')} from {source} ({table.description}):")
     hidden = [row for row in rows if row[1] == "number"][10:] if len(rows) > _MOST_COLUMNS_SHOWN else []
@@ -76,21 +84,22 @@ def _say_how_it_was_read(table: TrainingTable, source: str, is_inferred: bool) -
     say_table([row for row in rows if row[0] not in names])
     if hidden:
         say(f"  and {counted(len(hidden), 'more column')} of numbers")
-    is_doubtful = is_inferred and table.target.values.dtype.kind == "i" and len(np.unique(table.target.values)) > 2
-    say(_target_text(table.target) + " If these are amounts, add --task regression." * is_doubtful)
+    say(_target_text(table.target) + _OTHER_TASK[table.target.task] * table.target.is_doubtful)
     say()
 
 
 def _target_text(target: Target) -> str:
     if target.task == "regression":
         return f"Target {target.name!r}: regression, from {target.values.min():.10g} to {target.values.max():.10g}."
-    labels = [str(label) for label in sorted(set(target.values.tolist()))]
-    return f"Target {target.name!r}: classification, with {counted(len(labels), 'class')}: {listed(labels)}."
+    labels = [str(label) for label in target.order or sorted(set(target.values.tolist()))]
+    classes = counted(len(labels), "ordered class" if target.order else "class")
+    return f"Target {target.name!r}: classification, with {classes}: {listed(labels)}."
 
 
 def _sentences(table: TrainingTable, source: str) -> list[str]:
     """What the report cannot tell from the model."""
-    written = {name: words for name, each in table.formats.items() if (words := format_words(each))}
+    formats = {name: table.X.formats[index] for index, name in enumerate(table.X.names or ())} | table.target_formats
+    written = {name: words for name, each in formats.items() if (words := format_words(each))}
     return [
         f"The table is {source} ({table.description}).",
         *(f"Column {name!r} is not a predictor ({reason})." for name, reason in table.unused.items()),

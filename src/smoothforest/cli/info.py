@@ -5,9 +5,9 @@ from argparse import Namespace
 from smoothforest.cli.describing import column_rows, counted
 from smoothforest.cli.notes import FitNotes, typed
 from smoothforest.cli.terminal import say, say_table
+from smoothforest.columns.text import listed
 from smoothforest.model.file import load_model
 from smoothforest.model.model import Model
-from smoothforest.tables.text import listed
 
 
 def run(arguments: Namespace) -> None:
@@ -23,13 +23,14 @@ def run(arguments: Namespace) -> None:
         ["Parameters", ", ".join(f"{name}={value!r}" for name, value in parameters if value is not None)],
         ["Target", notes.target or ""],
         ["Task", task],
+        ["Encoding", model.schema.encoding or ""],
         ["Trees", f"{ensemble.trees.n_trees:,}, with {counted(len(ensemble.trees.jump), 'node')}, {smoothing}"],
         ["Intervals" if model.classes is None else "Sets", _reach(model)],
     ]
     say(f"{arguments.model}:")
     say_table([fact for fact in facts if fact[1]])
     say()
-    rows = column_rows(model.schema, notes.formats)
+    rows = column_rows(model.schema)
     if importances := _importances(model):
         rows = [
             [name, kind, f"{value:z10.3f}", held] for (name, kind, held), value in zip(rows, importances, strict=True)

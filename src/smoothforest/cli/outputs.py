@@ -1,4 +1,4 @@
-"""Checking where a command will write, before it does any work."""
+"""Where a command writes, which is checked before it does any work."""
 
 import os
 import stat
@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from smoothforest.tables.options import PARQUET_SUFFIXES, STANDARD_INPUT, WORKBOOK_SUFFIXES
+from smoothforest.cli.terminal import writing_to_pipe
+from smoothforest.tables.options import STANDARD_INPUT
+from smoothforest.tables.writing import Output, as_csv, write_table
+from smoothforest.text import printable
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
@@ -34,8 +37,14 @@ def _is_same_file(path: Path, source: str) -> bool:
     return False
 
 
-def delimiter_for(output: str | None) -> str:
-    suffix = Path(output or "").suffix.lower()
-    if suffix in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES:
-        raise ValueError(f"Cannot write {output}: tables are written as text, so end the name in .csv or .tsv.")
-    return "\t" if suffix == ".tsv" else ","
+def put_table(output: str | None, names: Sequence[str], columns: Sequence[Output]) -> None:
+    """Into the file, or else as CSV on standard output."""
+    if output is not None:
+        write_table(output, names, columns)
+        return
+    content = as_csv(names, columns)
+    with writing_to_pipe():
+        if sys.stdout.isatty():
+            sys.stdout.write(printable(content.decode(), keep="\t\n"))
+        else:
+            sys.stdout.buffer.write(content)

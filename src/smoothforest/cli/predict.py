@@ -1,24 +1,21 @@
 """smoothforest predict"""
 
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
 import numpy as np
 
-from smoothforest.atomic import write_atomically
-from smoothforest.cli.arguments import DEFAULT_CONFIDENCE, gathered
-from smoothforest.cli.notes import FitNotes
-from smoothforest.cli.outputs import check_outputs, delimiter_for
+from smoothforest.cli.options.predict import DEFAULT_CONFIDENCE
+from smoothforest.cli.options.shared import gathered
+from smoothforest.cli.outputs import check_outputs, put_table
 from smoothforest.cli.terminal import note
 from smoothforest.columns.table import Table
 from smoothforest.model.file import load_model
 from smoothforest.model.model import Model
-from smoothforest.tables.for_predicting import model_inputs, needed_names
-from smoothforest.tables.layout import open_sheet
+from smoothforest.tables.for_predicting import model_inputs
+from smoothforest.tables.opening import open_sheet
 from smoothforest.tables.options import FileOptions
-from smoothforest.tables.writing import as_csv
-from smoothforest.text import printable
+from smoothforest.tables.writing import check_table_name
 from smoothforest.threads import thread_count
 
 Answers = dict[str, np.ndarray]
@@ -26,11 +23,11 @@ Answers = dict[str, np.ndarray]
 
 def run(arguments: Namespace) -> None:
     check_outputs([arguments.output], [arguments.model, arguments.data])
-    delimiter, options = delimiter_for(arguments.output), gathered(FileOptions, arguments)
+    check_table_name(arguments.output)
     model, threads = load_model(arguments.model), thread_count(arguments.jobs)
-    with open_sheet(arguments.data, options, needed_names(model.schema)) as whole:
+    with open_sheet(arguments.data, gathered(FileOptions, arguments), schema=model.schema) as whole:
         sheet = whole.without(arguments.drop)
-        table = model_inputs(sheet, options, model.schema, FitNotes.found_in(model.notes).formats)
+        table = model_inputs(sheet, model.schema)
     confidence = _confidence(model, arguments.confidence)
     answers = (_values if model.classes is None else _classes)(model, table, confidence, threads)
 
@@ -39,14 +36,7 @@ def run(arguments: Namespace) -> None:
     if count := int(is_outside.any(axis=1).sum()):
         note(f"{count:,} of {len(table):,} rows lie outside the training data; outside_training names the columns.")
 
-    given = [whole.cells(index).texts for index in whole.names]
-    content = as_csv([*whole.names.values(), *answers], [*given, *answers.values()], delimiter)
-    if arguments.output is not None:
-        write_atomically(arguments.output, content)
-    elif sys.stdout.isatty():
-        sys.stdout.write(printable(content.decode(), keep="\t\n"))
-    else:
-        sys.stdout.buffer.write(content)
+    put_table(arguments.output, [*whole.names.values(), *answers], [*map(whole.cells, whole.names), *answers.values()])
 
 
 def _confidence(model: Model, asked: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """What the commands say: lines, tables, notes and progress."""
 
+import errno
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +12,20 @@ from smoothforest.text import aligned, printable
 _WIDEST_CELL = 40
 
 
+@contextmanager
+def writing_to_pipe() -> Iterator[None]:
+    """Windows reports a pipe that its reader has closed as an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise BrokenPipeError from error
+        raise
+
+
 def say(line: str = "", file: TextIO | None = None) -> None:
-    print(printable(line), file=file, flush=True)
+    with writing_to_pipe():
+        print(printable(line), file=file, flush=True)
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:

@@ -1,15 +1,18 @@
 """Arrays and data frames as plain numbers or a Table."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from smoothforest.columns.formats import Format, format_from
 from smoothforest.columns.order import declared_order
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import as_column, as_text
+from smoothforest.columns.values import DURATION, as_column, as_text, holds_durations
 from smoothforest.limits import MAX_COLUMNS, check_limit
 
 Data = np.ndarray | Table
+SOURCE_KEY = "smoothforest"  # in the attrs of a pandas frame from `read_table`
 
 
 def as_data(X: Any) -> Data:
@@ -36,7 +39,10 @@ def as_data(X: Any) -> Data:
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
         )
     _checked(X)
-    return X if X.dtype.kind in "biuf" else Table(None, tuple(as_column(column) for column in X.T))
+    if X.dtype.kind in "biuf":
+        return X
+    formats = {index: Format(unit=DURATION) for index, column in enumerate(X.T) if holds_durations(column)}
+    return Table(None, tuple(map(as_column, X.T)), formats=formats)
 
 
 def _checked(data: Any) -> Any:
@@ -56,6 +62,10 @@ def _from_frame(frame: Any) -> Table:
     if len(set(names)) < len(names):
         raise ValueError(f"Two columns of X are both named {max(names, key=names.count)!r}. Rename one of them.")
     columns, categorical, orders = [], set(), {}
+    source = getattr(frame.to_native(), "attrs", None)  # in Arrow or polars, no such attribute
+    source = source.get(SOURCE_KEY, {}) if isinstance(source, dict) else {}
+    written = source.get("formats", {})
+    formats = {index: format_from(written[name]) for index, name in enumerate(names) if name in written}
     for index, series in enumerate(frame.iter_columns()):
         dtype = series.dtype
         if isinstance(dtype, nw.Categorical | nw.Enum):
@@ -69,9 +79,12 @@ def _from_frame(frame: Any) -> Table:
             values = series.to_numpy()
         if values.ndim != 1:
             raise TypeError(f"Column {series.name!r} has several values in each cell.")
+        if holds_durations(values):
+            formats[index] = Format(unit=DURATION)
         columns.append(as_column(values))
     is_numbered = list(frame.columns) == list(range(len(names)))
-    return Table(None if is_numbered else names, tuple(columns), frozenset(categorical), orders, is_numbered)
+    table = Table(None if is_numbered else names, tuple(columns), frozenset(categorical), orders, formats)
+    return replace(table, encoding=source.get("encoding"), is_numbered=is_numbered)
 
 
 def _name_text(name: object) -> str:

@@ -1,15 +1,20 @@
 """Deciding at fit time what each column is."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from smoothforest.columns.cells import Cells
 from smoothforest.columns.frames import Data, column_of, names_of
+from smoothforest.columns.numbers import placeholders
+from smoothforest.columns.reading import looks_like_identifier as looks_like_identifier
+from smoothforest.columns.reading import read_feature, settle_new
 from smoothforest.columns.schema import Column, DataWarning, Schema
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import as_text, spells_dates, spells_numbers
+from smoothforest.columns.values import as_text
 from smoothforest.limits import MAX_LEVELS, check_limit
 
 _NUMBER = Column("number")
@@ -19,16 +24,15 @@ def infer_schema(
     data: Data, categorical_features: Any = None, rows: np.ndarray | None = None
 ) -> tuple[Schema, np.ndarray]:
     """The schema of the given rows (by default all), and a matrix of them that the caller owns."""
-    names, forced = names_of(data), _forced_columns(categorical_features, data)
-    columns = [_NUMBER] * data.shape[1]
-    for index in range(len(columns)) if isinstance(data, Table) else forced:
-        values = column_of(data, index)
-        is_declared = isinstance(data, Table) and index in data.categorical
-        if isinstance(data, Table) and index in data.orders and index not in forced:
-            columns[index] = Column("ordinal", levels=data.orders[index])
-            continue
-        columns[index] = _column_for(values if rows is None else values[rows], is_declared, index in forced)
-    draft = Schema(names, tuple(columns))
+    forced, used = _forced_columns(categorical_features, data), np.arange(data.shape[0]) if rows is None else rows
+    if isinstance(data, Table):
+        data, columns = _table_columns(data, forced, used)
+    else:
+        columns = [
+            _levels_of(column_of(data, index)[used], True) if index in forced else _NUMBER
+            for index in range(data.shape[1])
+        ]
+    draft = Schema(names_of(data), tuple(columns), data.encoding if isinstance(data, Table) else None)
     check_limit(sum(len(column.levels) for column in columns), MAX_LEVELS, "levels in the categorical columns")
     matrix = draft.encode(data, warn=False)  # all rows, so that an error names the caller's row
     if rows is not None:
@@ -41,6 +45,11 @@ def infer_schema(
     for index, column in enumerate(columns):
         if max(-lows[index], highs[index]) > 1e300:
             raise ValueError(f"Column {draft.label(index)} has numbers beyond 1e300, which are too large to work with.")
+        is_from_file = isinstance(data, Table) and index in data.formats  # whose reader has asked already
+        may_hide_blanks = column.kind == "number" and not is_from_file and max(-lows[index], highs[index]) >= 99
+        if may_hide_blanks and (far := matrix[placeholders(matrix[:, index]), index]).size:
+            remark = f"has {far[0]:g}, far from all its other values. If that means a blank, replace it with NaN."
+            warnings.warn(f"Column {draft.label(index)} {remark}", DataWarning, stacklevel=4)
         if column.kind == "identifier":
             warnings.warn(
                 f"Column {draft.label(index)} looks like an identifier, since nearly all its values differ, and is not "
@@ -48,22 +57,35 @@ def infer_schema(
                 DataWarning,
                 stacklevel=4,
             )
-        columns[index] = Column(column.kind, has_blanks[index], lows[index], highs[index], column.levels)
-    return Schema(names, tuple(columns)), matrix
+        columns[index] = Column(column.kind, has_blanks[index], lows[index], highs[index], column.levels, column.format)
+    return replace(draft, columns=tuple(columns)), matrix
 
 
-def looks_like_identifier(n_distinct: int, n_cells: int) -> bool:
-    return n_cells >= 20 and n_distinct >= 0.9 * n_cells
+def _table_columns(table: Table, forced: set[int], rows: np.ndarray) -> tuple[Table, list[Column]]:
+    """The columns, and the table with the numbers and dates that it held as text read, in these rows."""
+    readings, values, formats = {}, list(table.columns), dict(table.formats)
+    for index, given in enumerate(values):
+        if given.dtype == object and index not in forced and index not in table.categorical:
+            cells = replace(Cells.of(index if table.names is None else table.names[index], given), rows=rows)
+            if (found := read_feature(cells)) is not None:
+                readings[index] = found
+    for index, (read, written) in settle_new(readings).items():
+        values[index], formats[index] = np.full(len(table), None, read.dtype), written
+        values[index][rows] = read
+
+    columns = []
+    for index, each in enumerate(values):
+        if index in table.orders and index not in forced:
+            column = Column("ordinal", levels=table.orders[index])
+        elif each.dtype == object or index in forced or index in table.categorical:
+            column = _levels_of(each[rows], index in forced)
+        else:
+            column = Column("date") if each.dtype.kind == "M" else _NUMBER
+        columns.append(replace(column, format=formats[index]) if index in formats else column)
+    return replace(table, columns=tuple(values), formats=formats), columns
 
 
-def _column_for(values: np.ndarray, is_declared: bool, is_forced: bool) -> Column:
-    if not (is_declared or is_forced):
-        if values.dtype.kind == "M":
-            return Column("date")
-        if values.dtype != object or spells_numbers(values):
-            return _NUMBER
-        if any(values) and spells_dates(values):
-            return Column("date")
+def _levels_of(values: np.ndarray, is_forced: bool) -> Column:
     cells = as_text(values)
     levels = sorted(level for level in set(cells) if level is not None)
     if not levels or (not is_forced and looks_like_identifier(len(levels), len(cells) - cells.count(None))):

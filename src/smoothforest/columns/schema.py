@@ -3,21 +3,22 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from smoothforest.columns import numbers
+from smoothforest.columns.cells import Cells
+from smoothforest.columns.formats import Format
 from smoothforest.columns.frames import Data, column_of, names_of, take_rows
+from smoothforest.columns.messages import DataWarning as DataWarning
+from smoothforest.columns.reading import read_as_fitted
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import DATE, as_seconds, as_text, level_alias, parse_numbers
+from smoothforest.columns.values import DURATION, as_seconds, as_text, level_alias, level_text
 
 KINDS = ("number", "date", "category", "ordinal", "identifier")
 _BLOCK_CELLS = 2**20
-
-
-class DataWarning(UserWarning):
-    """Something in a table was handled by a rule that its owner should know of."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,13 @@ class Column:
     low: float = 0.0  # the training range, as in the matrix
     high: float = 0.0
     levels: tuple[str, ...] = ()
+    format: Format = field(default_factory=Format)
 
     @cached_property
     def codes(self) -> dict[str | None, float]:
-        return {None: np.nan} | {level: float(code) for code, level in enumerate(self.levels)}
+        return dict.fromkeys((None, *self.format.blanks), np.nan) | {
+            level: float(code) for code, level in enumerate(self.levels)
+        }
 
     @cached_property
     def _codes_by_alias(self) -> dict[object, float]:
@@ -51,36 +55,52 @@ class Column:
         return np.fromiter(map(codes.get, texts), np.float64, len(texts))
 
     def encode(self, values: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:
-        """A level never seen is -1."""
+        """A level never seen is -1. Numbers and dates are no longer text."""
         if self.kind == "identifier":
             return np.full(len(values), np.nan)
         if self.levels:
             return self._level_codes(as_text(values))
-        if self.kind == "date" and values.dtype.kind != "M":
-            for row, text in enumerate(as_text(values), first_row):
-                if text and text.lstrip("-").replace(".", "", 1).isdigit() and not 1e8 <= abs(float(text)) < 1e10:
-                    raise ValueError(
-                        f"Column {label} holds dates, but row {row} (counting from 0) has the number {text}, which "
-                        "could count days or seconds, or spell a date. Convert the column to dates."
-                    )
-            try:
-                values = values if values.dtype != object else np.array(as_text(values), DATE)
-            except ValueError as error:
-                raise ValueError(f"Column {label} holds dates, but has text that is not one: {error}") from None
         if values.dtype.kind == "M":
             if self.kind != "date" and not np.isnat(values).all():
                 raise ValueError(f"Column {label} held numbers at fit time, but now has dates.")
             return as_seconds(values)
-        return parse_numbers(values, label, first_row) if values.dtype == object else values
+        if self.kind == "date":  # nine or ten digits can only be seconds since 1970
+            for row in np.flatnonzero((np.abs(values) < 1e8) | (np.abs(values) >= 1e10))[:1]:
+                raise ValueError(
+                    f"Column {label} holds dates, but row {first_row + row} (counting from 0) has the number "
+                    f"{level_text(values[row])}, which could count days or spell a date. Convert the column to dates."
+                )
+        return numbers.without_blanks(values, self.format.blanks)
+
+    def check_scale(self, values: np.ndarray, unit: str, label: str) -> None:
+        """Refuse durations for plain numbers, or the reverse, or 15 for 15%, where their size shows the mistake."""
+        earlier = DURATION if self.format.unit in numbers.CLOCKS else self.format.unit
+        is_other_unit = (unit == DURATION and earlier != DURATION) or (not unit and earlier in (DURATION, "%"))
+        if self.kind != "number" or not is_other_unit or values.dtype != np.float64:
+            return
+        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+        if sizes.size and not self.low / 10 <= np.median(sizes) <= 10 * max(-self.low, self.high):
+            held = {DURATION: "times or durations, as seconds,", "%": "percentages, as shares of 1,"}
+            raise ValueError(
+                f"Column {label} held {held.get(earlier, 'plain numbers')} from {self.low:g} to {self.high:g} at fit "
+                f"time, but now has {'durations' if unit else 'plain numbers'} of another size. Convert it."
+            )
 
 
 @dataclass(frozen=True)
 class Schema:
     names: tuple[str, ...] | None
     columns: tuple[Column, ...]
+    encoding: str | None = None  # of the text file that the model was fitted to
+    target_formats: dict[str, Format] = field(default_factory=dict)  # by name, if the targets came from a file
 
     def label(self, index: int) -> str:
         return str(index) if self.names is None else repr(self.names[index])
+
+    @property
+    def needed_names(self) -> list[str]:
+        """Of the columns that a new table must have."""
+        return [name for name, each in zip(self.names or (), self.columns, strict=False) if each.kind != "identifier"]
 
     @cached_property
     def level_starts(self) -> np.ndarray:
@@ -95,7 +115,7 @@ class Schema:
 
     @cached_property
     def _is_all_numeric(self) -> bool:
-        return all(column.kind == "number" for column in self.columns)
+        return all(column.kind == "number" and not column.format.blanks for column in self.columns)
 
     def encode(self, data: Data, warn: bool = True) -> np.ndarray:
         """The whole matrix, (rows, columns) float64. It may be the caller's own array."""
@@ -110,11 +130,11 @@ class Schema:
         if names == known:
             return
         # pandas' own names, 0, 1, 2 and so on, are no names unless the other side has them in another order.
-        numbers = tuple(map(str, range(n_columns)))
-        if known is None and set(names or ()) == set(numbers):
-            known = numbers
-        elif isinstance(data, Table) and data.is_numbered and set(known or ()) == set(numbers):
-            names = numbers
+        counted = tuple(map(str, range(n_columns)))
+        if known is None and set(names or ()) == set(counted):
+            known = counted
+        elif isinstance(data, Table) and data.is_numbered and set(known or ()) == set(counted):
+            names = counted
         if names is not None and known is not None and names != known:
             index = next(index for index, name in enumerate(names) if name != known[index])
             raise ValueError(
@@ -124,7 +144,7 @@ class Schema:
 
     def blocks(self, data: Data, warn: bool = True) -> Iterator[np.ndarray]:
         """The matrix in blocks of rows, so that a large table is never copied whole."""
-        self.check_columns(data)
+        data = self._without_text(data)
         n_rows, n_columns = data.shape
         notices: dict[int, str] = {}
         step = max(256, _BLOCK_CELLS // n_columns)
@@ -132,6 +152,23 @@ class Schema:
             yield self._encode(data if n_rows <= step else take_rows(data, slice(first, first + step)), first, notices)
         for index, notice in notices.items() if warn else ():
             warnings.warn(f"Column {self.label(index)} {notice}", DataWarning, stacklevel=4)
+
+    def _without_text(self, data: Data) -> Data:
+        """With numbers and dates that are given as text read as at fit time. Whole columns decide, never a block."""
+        self.check_columns(data)
+        if not isinstance(data, Table):
+            return data
+        texts = {}
+        for index in np.flatnonzero(self.is_numeric).tolist():
+            values, unit = data.columns[index], data.formats[index].unit if index in data.formats else ""
+            if values.dtype == object:
+                texts[index] = Cells.of(index if self.names is None else self.names[index], values)
+            elif unit or self.columns[index].format.unit:
+                self.columns[index].check_scale(values, unit, self.label(index))
+        if not texts:
+            return data
+        read = read_as_fitted(texts, dict(enumerate(self.columns)))
+        return replace(data, columns=tuple(read.get(index, values) for index, values in enumerate(data.columns)))
 
     def _encode(self, data: Data, first_row: int, notices: dict[int, str]) -> np.ndarray:
         if isinstance(data, np.ndarray) and self._is_all_numeric:
@@ -160,7 +197,7 @@ class Schema:
 
     def outside_training(self, data: Data) -> np.ndarray:
         """(rows, columns): where a number or date lies outside the training range, or a level was never seen."""
-        self.check_columns(data)
+        data = self._without_text(data)
         outside = np.zeros(data.shape, bool)
         for index, column in enumerate(self.columns):
             values = column.encode(column_of(data, index), self.label(index))

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from smoothforest.columns.formats import Format
+
 
 @dataclass(frozen=True)
 class Table:
@@ -16,6 +18,8 @@ class Table:
     columns: tuple[np.ndarray, ...]
     categorical: frozenset[int] = frozenset()  # columns whose source says that they are categories, whatever they hold
     orders: dict[int, tuple[str, ...]] = field(default_factory=dict)  # the levels of ordered ones, lowest first
+    formats: dict[int, Format] = field(default_factory=dict)  # how columns were written in their source
+    encoding: str | None = None  # of the text file that they came from
     is_numbered: bool = False  # a frame with no names but 0, 1, 2 and so on, in that order
 
     def __len__(self) -> int:

@@ -6,13 +6,15 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 DATE = "datetime64[us]"
+DURATION = "h:mm:ss"  # the unit of times and durations, whose values are seconds
 _NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)\s*", re.IGNORECASE | re.ASCII)
-_CODE = re.compile(r"0\d+")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?!\d{3}$)")
+_DURATIONS = (datetime.time, datetime.timedelta, np.timedelta64)
 _BLANK_TYPES = ("NoneType", "NAType", "NaTType")
 
 
@@ -34,9 +36,11 @@ def as_column(values: np.ndarray) -> np.ndarray:
     if types != {str} or "" in cells:
         cells = [None if is_blank(cell) else cell for cell in cells]
         types = set(map(type, cells)) - {type(None)}
+    if types and all(issubclass(each, _DURATIONS) for each in types):
+        return np.array([_seconds(cell) for cell in cells])
     if all(issubclass(each, Real | Decimal | np.bool_) for each in types):
         return np.array(cells, np.float64)
-    if all(issubclass(each, datetime.date | np.datetime64) for each in types):
+    if all(issubclass(each, datetime.date | np.datetime64) or each.__name__ == "Period" for each in types):
         return np.array([_in_utc(cell) for cell in cells], DATE)
     for each in types:
         if issubclass(each, Collection | complex) and not issubclass(each, str):
@@ -50,7 +54,19 @@ def is_blank(cell: object) -> bool:
     return type(cell).__name__ in _BLANK_TYPES or (isinstance(cell, float | np.generic) and bool(cell != cell))
 
 
+def holds_durations(values: np.ndarray) -> bool:
+    cells = (cell for cell in values if not is_blank(cell)) if values.dtype == object else iter(values[:1])
+    return isinstance(next(cells, None), _DURATIONS)
+
+
+def _seconds(cell: Any) -> float:
+    if isinstance(cell, datetime.time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+    return math.nan if cell is None else float(np.timedelta64(cell) / np.timedelta64(1, "s"))
+
+
 def _in_utc(cell: object) -> object:
+    cell = getattr(cell, "start_time", cell)  # of a Period
     if isinstance(cell, datetime.datetime) and cell.tzinfo is not None:
         return cell.astimezone(datetime.UTC).replace(tzinfo=None)
     return cell
@@ -67,9 +83,10 @@ def level_alias(level: str) -> object:
     """The same for one value in the types that files and frames give it: True and 1, 007 and 7, 0.1 in 32 bits."""
     text = level.strip().removesuffix(" 00:00:00")
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
-    if not _NUMBER.fullmatch(text) or len(text) > 40:
+    number = _DECIMAL_COMMA.sub(".", text)
+    if len(number) > 40 or not _NUMBER.fullmatch(number):
         return text
-    return Decimal(text) if float(text).is_integer() else f"{float(text):.7g}"
+    return Decimal(number) if float(number).is_integer() and float(number) else f"{float(number):.7g}"
 
 
 def as_text(column: np.ndarray) -> list[str | None]:
@@ -80,27 +97,6 @@ def as_text(column: np.ndarray) -> list[str | None]:
 def as_seconds(dates: np.ndarray) -> np.ndarray:
     """Seconds since 1970 in UTC."""
     return (dates - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
-def is_mostly_numbers(n_numbers: int, n_distinct_numbers: int, n_cells: int) -> bool:
-    """Whether a column is numbers with stray text, such as "<0.01", rather than levels such as 2, 3, 4 and "5more"."""
-    share = n_numbers / max(n_cells, 1)
-    return (share >= 0.7 and n_distinct_numbers >= 10) or (share >= 0.95 and n_distinct_numbers >= 3)
-
-
-def spells_numbers(column: np.ndarray) -> bool:
-    """Whether a text column was meant as numbers. Codes with leading zeros, such as 007, were not."""
-    cells = [cell for cell in column.tolist() if cell is not None]
-    distinct = set(cells)
-    numbers = set(filter(_NUMBER.fullmatch, distinct))
-    if not numbers or any(map(_CODE.fullmatch, numbers)):
-        return False
-    return numbers == distinct or is_mostly_numbers(sum(cell in numbers for cell in cells), len(numbers), len(cells))
-
-
-def spells_dates(column: np.ndarray) -> bool:
-    """Only as in 2024-01-31, which has one meaning."""
-    return all(cell is None or _ISO_DATE.fullmatch(cell) for cell in column.tolist())
 
 
 def parse_numbers(column: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:

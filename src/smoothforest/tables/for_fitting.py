@@ -1,199 +1,150 @@
-"""A table file as the arguments of `fit`: deciding what each column is."""
+"""A table file as the arguments of `fit`."""
 
-import re
-import warnings
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from smoothforest.columns.inference import looks_like_identifier
-from smoothforest.columns.schema import DataWarning
+from smoothforest.columns import levels
+from smoothforest.columns.formats import Format, Readings
+from smoothforest.columns.messages import option
+from smoothforest.columns.order import OrderedLabels
+from smoothforest.columns.reading import read_numbers, read_values
 from smoothforest.columns.table import Table
-from smoothforest.columns.values import is_mostly_numbers
-from smoothforest.tables import dates, levels, numbers
-from smoothforest.tables.cells import Cells, Sheet
-from smoothforest.tables.layout import open_sheet
+from smoothforest.columns.text import BLANKS
+from smoothforest.tables import targets
+from smoothforest.tables.opening import open_sheet
 from smoothforest.tables.options import FileOptions, Roles
-from smoothforest.tables.spelling import Format, Readings, settle
-from smoothforest.tables.text import BLANKS, VALUE_BLANKS
-
-_MOST_NUMBERED_CLASSES, _FEWEST_ROWS_PER_CLASS = 10, 3
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row([ _.]?(no|number))?|no\.?|#|column 1|unnamed: 0|__index_level_0__)"
-    r"|.*[a-z](ID|Id)"
-)
-_NONE = frozenset({"none", "None", "NONE"})
-
-
-class Target(NamedTuple):
-    name: str
-    values: np.ndarray
-    task: str
+from smoothforest.tables.predictors import Declared, Read, as_table, read_columns
+from smoothforest.tables.sheet import Sheet
+from smoothforest.tables.targets import Target
 
 
 @dataclass(frozen=True)
 class TrainingTable:
     X: Table
-    target: Target
+    targets: list[Target]
     groups: np.ndarray | None
+    weights: np.ndarray | None
+    times: np.ndarray | None  # numbers or dates
     forced: list[str]  # categories that are kept however many levels they have
-    formats: dict[str, Format]
     unused: dict[str, str]  # the columns that are not in X, and why
     description: str
 
+    @property
+    def target(self) -> Target:
+        return self.targets[0]
 
-def read_for_fitting(path: str, options: FileOptions, roles: Roles) -> TrainingTable:
-    with open_sheet(path, options, [roles.target]) as sheet:
-        return _training_table(sheet, options, roles)
+    @property
+    def y(self) -> Any:
+        """As `fit` takes it: a column for each of several targets, and ordered classes with their order."""
+        if len(self.targets) > 1:
+            return np.column_stack([target.values for target in self.targets])
+        return OrderedLabels(self.target.values, self.target.order) if self.target.order else self.target.values
+
+    @property
+    def target_formats(self) -> dict[str, Format]:
+        """For the schema of the model that is saved."""
+        return {target.name: target.format for target in self.targets}
 
 
-def _training_table(sheet: Sheet, options: FileOptions, roles: Roles) -> TrainingTable:
-    target = sheet.find(roles.target, "--target")
-    groups = None if roles.groups is None else sheet.find(roles.groups, "--groups")
-    categories = {sheet.find(name, "--category") for name in roles.category}
-    numeric = {sheet.find(name, "--number") for name in roles.number}
-    kept = sheet.without(roles.drop).names
-    task = _given_task(roles.task, target in categories, target in numeric)
-    if target == groups or target not in kept:
-        raise ValueError(f"The target {roles.target!r} cannot also be {'the groups' if target in kept else 'dropped'}.")
-    for index in categories & numeric:
-        raise ValueError(f"Column {sheet.names[index]!r} cannot be both a --category and a --number.")
+def read_for_fitting(path: str, options: FileOptions, roles: Roles, keep_unlabelled: bool = False) -> TrainingTable:
+    """A row whose targets are all blank is left out, unless `keep_unlabelled`."""
+    with open_sheet(path, options, roles.targets) as sheet:
+        declared = Declared.of(sheet, roles)
+        tasks = _given_tasks(sheet, roles, declared)
+        if not keep_unlabelled:  # first, so that nothing in those rows has a say
+            sheet = _labelled_rows(sheet, tasks, declared)
+        return _training_table(sheet, roles, tasks, declared)
 
-    sheet = _with_targets(sheet, target, options, task)
-    unused = {name: "dropped" for index, name in sheet.names.items() if index not in kept}
-    readings, columns = {}, {}
-    for index, name in kept.items():
-        cells = sheet.cells(sheet.find(name, "a feature"))
-        if index == groups:
-            continue
-        if index == target:
-            found = _target_readings(cells, options, task)
-        elif all(text in BLANKS for text in cells.spellings.texts):
-            unused[name] = "empty"
-            continue
-        elif index in categories:
-            columns[index] = levels.as_typed(cells)
-            continue
+
+def _given_tasks(sheet: Sheet, roles: Roles, declared: Declared) -> dict[int, str | None]:
+    """For each target's column, the task if the user has said or implied it."""
+    tasks: dict[int, str | None] = {}
+    others = {"groups": roles.groups, "weights": roles.weights, "time": roles.time}
+    taken = {sheet.find(name, option(role)): f"the {role}" for role, name in others.items() if name is not None}
+    taken |= {index: "dropped" for name in roles.drop for index in sheet.matches(name)}  # a wildcard spares a target
+    for name in roles.targets:
+        if (index := sheet.find(name, option("target"))) in taken:
+            raise ValueError(f"The target {name!r} cannot also be {taken[index]}.")
+        taken[index] = "another target"
+        is_levels = index in declared.categories or index in declared.orders
+        if index in declared.orders and roles.task == "regression":
+            raise ValueError(f"The target {name!r} has ordered levels, which are classes. Leave out {option('task')}.")
+        is_amount = index in declared.numbers or len(roles.targets) > 1
+        tasks[index] = roles.task or ("classification" if is_levels else "regression" if is_amount else None)
+    return tasks
+
+
+def _target_readings(sheet: Sheet, index: int, task: str | None, declared: Declared) -> Readings | None:
+    return None if index in declared.orders else targets.target_readings(sheet.cells(index), task)
+
+
+def _labelled_rows(sheet: Sheet, tasks: dict[int, str | None], declared: Declared) -> Sheet:
+    is_blank = np.ones(len(sheet.rows), bool)
+    for index, task in tasks.items():
+        cells = sheet.cells(index)
+        if (found := _target_readings(sheet, index, task, declared)) is not None:
+            values = next(iter(found.values.values()))
+        elif index in declared.orders:
+            values = levels.in_order(cells, declared.orders[index])
+        elif index in declared.categories:
+            values = levels.as_typed(cells, is_declared=True)
         else:
-            found = _feature_readings(cells, options, index in numeric)
-        if found is not None:
-            readings[index] = found
-        elif index != target:
-            columns[index] = levels.as_typed(cells) if _are_unique(cells) else levels.merged(cells)
+            values = levels.as_typed(cells)
+            levels.note_na(cells)
+        if targets.blanks_in(values).all():
+            raise ValueError(f"The target {cells.name!r} is blank in every row.")
+        is_blank &= targets.blanks_in(values)
+    targets.note_unlabelled(cells, is_blank)
+    return sheet.take(~is_blank)
+
+
+def _training_table(sheet: Sheet, roles: Roles, tasks: dict[int, str | None], declared: Declared) -> TrainingTable:
+    groups, weights, time = (
+        None if name is None else sheet.find(name, "") for name in (roles.groups, roles.weights, roles.time)
+    )
+    unused = declared.left_out | {
+        index: why for index, why in ((groups, "groups"), (weights, "weights")) if index is not None
+    }
+    unused = {index: why for index, why in unused.items() if index not in tasks}
+    candidates = [index for index in sheet.names if index not in unused and index not in tasks]
+    unused |= {index: "empty" for index in candidates if sheet.cells(index).among(BLANKS).all()}
+    candidates = [index for index in candidates if index not in unused]
+
+    others = {index: _target_readings(sheet, index, task, declared) for index, task in tasks.items()}
+    if weights is not None:
+        others[weights] = read_numbers(sheet.cells(weights))
+    if time is not None:
+        others[time] = read_values(sheet.cells(time)) or read_numbers(sheet.cells(time))
+    found = {index: each for index, each in others.items() if each is not None}
+    read = read_columns(sheet, [index for index in candidates if index != time], declared, found)
 
     # One text in every row is a remark. Requiring it at prediction time would only get in the way.
-    remarks = [index for index in columns.keys() - categories if len(set(columns[index].tolist())) == 1]
-    for index in remarks if len(remarks) < len(columns) + len(readings.keys() - {target}) else ():
-        unused[kept[index]] = "the same text in every row"
-        del columns[index]
-    declared, formats = set(columns), {}
-    for index, (values, spelling) in settle(readings, {}).items():
-        columns[index], formats[kept[index]] = values, spelling
-    y = _target(sheet.cells(target), columns.pop(target, None), formats.get(kept[target]), task, target in categories)
-    if not columns:
-        raise ValueError(f"There is no column besides {y.name!r} to predict it from, in {sheet.grid.description}.")
-    order = sorted(columns)
-    X = Table(
-        tuple(kept[index] for index in order),
-        tuple(columns[index] for index in order),
-        frozenset(position for position, index in enumerate(order) if index in declared),
+    texts = [index for index in candidates if read[index][0].dtype == object and index not in declared.categories]
+    remarks = [index for index in texts if len(set(read[index][0].tolist())) == 1 and index not in declared.orders]
+    if len(remarks) < len(candidates):
+        unused |= dict.fromkeys(remarks, "the same text in every row")
+    if not (used := [index for index in candidates if index not in unused]):
+        name = sheet.names[next(iter(tasks))]
+        raise ValueError(f"There is no column besides {name!r} to predict it from, in {sheet.grid.description}.")
+    return TrainingTable(
+        as_table(sheet, read, used, declared),
+        [_target(sheet, index, task, read, declared) for index, task in tasks.items()],
+        None if groups is None else targets.read_groups(sheet.cells(groups), groups in declared.categories),
+        None if weights is None else targets.checked_weights(sheet.cells(weights), read[weights][0]),
+        None if time is None else targets.complete(sheet.cells(time), read[time][0], "a time"),
+        [sheet.names[index] for index in used if index in declared.categories],
+        {sheet.names[index]: unused[index] for index in sorted(unused)},
+        sheet.grid.description,
     )
-    if groups is not None:
-        unused[sheet.names[groups]] = "groups"
-    forced = [kept[index] for index in order if index in categories]
-    group_names = None if groups is None else _groups(sheet.cells(groups), groups in categories)
-    return TrainingTable(X, y, group_names, forced, formats, unused, sheet.grid.description)
 
 
-def _given_task(task: str | None, is_category: bool, is_number: bool) -> str | None:
-    return task or ("classification" if is_category else "regression" if is_number else None)
-
-
-def _with_targets(sheet: Sheet, target: int, options: FileOptions, task: str | None) -> Sheet:
-    """Without the rows whose target is blank, so that nothing in them has a say."""
-    cells = sheet.cells(target)
-    is_blank = cells.among(VALUE_BLANKS)
-    if (is_blank != cells.among(BLANKS)).any() and _target_readings(cells, options, task) is None:
-        is_blank = cells.among(BLANKS)
-    if is_blank.all():
-        raise ValueError(f"The target {cells.name!r} is blank in every row.")
-    if count := int(is_blank.sum()):
-        message = (
-            f"{count:,} of {len(cells):,} rows have no target and are left out (first at {cells.place(is_blank)})."
-        )
-        warnings.warn(message, DataWarning, stacklevel=2)
-    return replace(sheet, rows=sheet.rows[~is_blank])
-
-
-def _are_unique(cells: Cells) -> bool:
-    n_distinct = sum(text not in BLANKS for text in cells.distinct.texts)
-    return looks_like_identifier(n_distinct, len(cells) - int(cells.among(BLANKS).sum()))
-
-
-def _are_levels(cells: Cells, values: np.ndarray) -> bool:
-    """Whether texts that could be read as numbers are levels all the same: 007, or None beside 1 and 2."""
-    if np.isnan(values).all() or numbers.are_codes(cells):
-        return True
-    if _NONE.isdisjoint(cells.spellings.texts):
-        return False
-    known = values[~np.isnan(values)]
-    return not is_mostly_numbers(len(known), len(np.unique(known)), len(known) + int(cells.among(_NONE).sum()))
-
-
-def _readings(cells: Cells, options: FileOptions, is_number: bool, remedy: str) -> Readings | None:
-    """None for text."""
-    found = numbers.read(cells, options.decimal)
-    for values in found.values.values():
-        numbers.refuse_infinity(cells, values)
-        return found if is_number or not _are_levels(cells, values) else None
-    if not is_number:
-        if (found := dates.read(cells, options.dates)).values:
-            return found
-        if dates.are_meant(cells):
-            raise ValueError(f"{dates.fault(cells, options.dates)} Correct or blank that cell{remedy}.")
-    if is_number or (not numbers.are_codes(cells) and numbers.are_meant(cells)):
-        raise ValueError(f"{numbers.fault(cells, options.decimal)} Correct or blank that cell{remedy}.")
-    return None
-
-
-def _feature_readings(cells: Cells, options: FileOptions, is_number: bool) -> Readings | None:
-    found = _readings(cells, options, is_number, ", or name the column in --category or --drop")
-    if found is None or is_number or found.kind == "date" or not _IDENTIFIER_NAME.fullmatch(cells.name):
-        return found
-    # Row numbers would let the model learn from the order of the rows.
-    return None if all(text.isdigit() or not text for text in cells.distinct.texts) and _are_unique(cells) else found
-
-
-def _target_readings(cells: Cells, options: FileOptions, task: str | None) -> Readings | None:
-    if task == "classification" and not numbers.read(cells, options.decimal).values:
-        return None
-    found = _readings(cells, options, task == "regression", ", or use --task classification")
-    if found is not None and found.kind == "date":
-        raise ValueError(f"The target {cells.name!r} holds dates. Convert them to numbers, such as days since a start.")
-    return found
-
-
-def _target(
-    cells: Cells, values: np.ndarray | None, spelling: Format | None, task: str | None, as_typed: bool
-) -> Target:
-    if values is None or spelling is None:
-        if task is None and _are_unique(cells):
-            raise ValueError(
-                f"The target {cells.name!r} looks like an identifier, since nearly all its values differ. Check "
-                "--target, or insist with --task."
-            )
-    else:
-        n_distinct, is_whole = len(np.unique(values)), bool(((values == values.round()) & (abs(values) < 2**53)).all())
-        is_few = n_distinct <= min(_MOST_NUMBERED_CLASSES, max(2, len(values) // _FEWEST_ROWS_PER_CLASS))
-        if task == "regression" or (task is None and not (is_whole and is_few)):
-            return Target(cells.name, values, "regression")
-        if is_whole and not spelling.unit:
-            return Target(cells.name, values.astype(np.int64), "classification")
-    return Target(cells.name, levels.as_typed(cells) if as_typed else levels.merged(cells), "classification")
-
-
-def _groups(cells: Cells, as_typed: bool) -> np.ndarray:
-    if (is_blank := cells.among(BLANKS)).any():
-        raise ValueError(f"Column {cells.name!r} must give every row a group, but {cells.place(is_blank)} is blank.")
-    return levels.as_typed(cells) if as_typed else levels.merged(cells)
+def _target(sheet: Sheet, index: int, task: str | None, read: Read, declared: Declared) -> Target:
+    cells = sheet.cells(index)
+    if order := declared.orders.get(index):
+        written = Format(blanks=cells.hints.blanks)
+        return Target(sheet.names[index], levels.in_order(cells, order), "classification", order, written)
+    if index in read:
+        return targets.numeric_target(cells, *read[index], task)
+    return targets.text_target(cells, task, index in declared.categories)

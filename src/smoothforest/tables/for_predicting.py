@@ -1,43 +1,95 @@
 """A table file as a fitted model's columns: each is found by name, and read as it was at fit time."""
 
-import re
-import warnings
+from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.columns.schema import Column, DataWarning, Schema
+from smoothforest.columns import levels, numbers
+from smoothforest.columns.formats import Format
+from smoothforest.columns.messages import option, warn
+from smoothforest.columns.reading import read_as_fitted, read_numbers, refuse_placeholders, settle_new, with_format
+from smoothforest.columns.schema import Column, Schema
 from smoothforest.columns.table import Table
-from smoothforest.tables import dates, levels, numbers
-from smoothforest.tables.cells import Cells, Sheet
-from smoothforest.tables.options import FileOptions
-from smoothforest.tables.spelling import Format, Readings, settle
-from smoothforest.tables.text import listed, name_key
+from smoothforest.columns.text import VALUE_BLANKS, listed
+from smoothforest.columns.values import level_text
+from smoothforest.tables import targets
+from smoothforest.tables.opening import open_sheet
+from smoothforest.tables.options import FileOptions, Roles
+from smoothforest.tables.sheet import Sheet
 
 
-def needed_names(schema: Schema) -> list[str]:
-    return [name for name, each in zip(schema.names or (), schema.columns, strict=False) if each.kind != "identifier"]
+class LabelledTable(NamedTuple):
+    X: Table
+    y: np.ndarray  # numbers, with a column for each of several targets, or the model's own classes
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+    sheet: Sheet  # the same rows
 
 
-def model_inputs(sheet: Sheet, options: FileOptions, schema: Schema, formats: dict[str, Format]) -> Table:
+def model_inputs(sheet: Sheet, schema: Schema) -> Table:
+    """The sheet comes from `open_sheet(..., schema=schema)`."""
     places = _by_position(sheet, schema) if schema.names is None else _by_name(sheet, schema, schema.names)
-    stored = {position: formats[name] for position, name in enumerate(schema.names or ()) if name in formats}
-    columns, readings = {}, {}
+    given = {position: sheet.cells(index) for position, index in places.items()}
+    numeric = {position: cells for position, cells in given.items() if schema.is_numeric[position]}
+    columns = read_as_fitted(numeric, dict(enumerate(schema.columns)))
     for position, column in enumerate(schema.columns):
         if column.kind == "identifier":
             columns[position] = np.full(len(sheet.rows), np.nan)
         elif column.levels:
-            columns[position] = levels.matched(sheet.cells(places[position]), column.levels)
-        elif column.kind == "date":
-            readings[position] = _dates(sheet.cells(places[position]), options)
-        else:
-            unit = stored.get(position, Format()).unit
-            readings[position] = _numbers(sheet.cells(places[position]), options, column, unit)
-    columns |= {position: values for position, (values, _) in settle(readings, stored).items()}
-    return Table(schema.names, tuple(columns[position] for position in range(len(columns))))
+            columns[position] = levels.matched(with_format(given[position], column.format), column.levels)
+        elif column.kind == "number":
+            refuse_placeholders(given[position], columns[position], column)
+    formats = {position: column.format for position, column in enumerate(schema.columns)}
+    return Table(schema.names, tuple(columns[position] for position in range(len(columns))), formats=formats)
+
+
+def read_labelled(
+    path: str, options: FileOptions, roles: Roles, schema: Schema, classes: np.ndarray | None = None
+) -> LabelledTable:
+    """New rows with their targets, to judge a saved model by. Rows whose targets are all blank are left out.
+
+    Of the roles, the targets, groups, weights and `drop` count. `classes` are the model's, if it is a classifier.
+    """
+    with open_sheet(path, options, roles.targets, schema) as sheet:
+        indices = [sheet.find(name, option("target")) for name in roles.targets]
+        y = np.column_stack([_known_target(sheet, index, schema, classes) for index in indices])
+        if (is_blank := np.logical_and.reduce(targets.blanks_in(y), axis=1)).all():
+            raise ValueError(f"The target {listed(roles.targets)} is blank in every row.")
+        targets.note_unlabelled(sheet.cells(indices[0]), is_blank)
+        sheet, y = sheet.take(~is_blank), y[~is_blank]
+        groups = weights = None
+        if roles.groups is not None:
+            groups = targets.read_groups(sheet.cells(sheet.find(roles.groups, option("groups"))), False)
+        if roles.weights is not None:
+            cells = sheet.cells(sheet.find(roles.weights, option("weights")))
+            weights = targets.checked_weights(cells, settle_new({0: read_numbers(cells)})[0][0])
+        others = [name for name in (*roles.targets, roles.groups, roles.weights) if name and schema.names is None]
+        X = model_inputs(sheet.without([*roles.drop, *others]), schema)
+        y = y if classes is None else y.astype(classes.dtype)
+        return LabelledTable(X, y[:, 0] if len(indices) == 1 else y, groups, weights, sheet)
+
+
+def _known_target(sheet: Sheet, index: int, schema: Schema, classes: np.ndarray | None) -> np.ndarray:
+    written = next((each for name, each in schema.target_formats.items() if index in sheet.matches(name)), None)
+    cells = with_format(sheet.cells(index), written or Format())
+    if classes is None:
+        column = Column("number", format=written or Format(unit=numbers.read(cells).unit))
+        values = read_as_fitted({0: cells}, {0: column})[0]
+        refuse_placeholders(cells, values)
+        return values
+    column = Column("category", levels=tuple(str(level_text(label)) for label in classes.tolist()))
+    codes = column.encode(levels.matched(cells, column.levels), "")
+    if classes.dtype.kind in "biuf":
+        codes[cells.among(VALUE_BLANKS)] = np.nan
+    if (codes < 0).any():
+        raise ValueError(
+            f"The model's classes are {listed(column.levels)}, but in column {cells.name!r}, {cells.quote(codes < 0)}."
+        )
+    return np.array([*classes.tolist(), None], object)[np.nan_to_num(codes, nan=-1).astype(int)]
 
 
 def _by_name(sheet: Sheet, schema: Schema, names: tuple[str, ...]) -> dict[int, int]:
-    needed = needed_names(schema)
+    needed = schema.needed_names
     places = {name: sheet.find(name, "the model") for name in needed if sheet.matches(name)}
     # Of a model's columns x and X, a file that has only x lacks X.
     owners = {index: name for name, index in sorted(places.items(), key=lambda pair: sheet.names[pair[1]] == pair[0])}
@@ -54,39 +106,7 @@ def _by_position(sheet: Sheet, schema: Schema) -> dict[int, int]:
     if len(sheet.names) != count:
         raise ValueError(
             f"{situation} exactly {count} columns in their order, but the table has {len(sheet.names)}. "
-            "Name any others in --drop."
+            f"Name any others in {option('drop')}."
         )
-    warnings.warn(f"{situation} the table's in their order: {listed(sheet.names.values())}.", DataWarning, stacklevel=2)
+    warn(f"{situation} the table's in their order: {listed(sheet.names.values())}.")
     return dict(enumerate(sheet.names))
-
-
-def _dates(cells: Cells, options: FileOptions) -> Readings:
-    if not (readings := dates.read(cells, options.dates)).values:
-        raise ValueError(f"{dates.fault(cells, options.dates)} Write it as 2024-01-31 is written, or blank it.")
-    return readings
-
-
-def _numbers(cells: Cells, options: FileOptions, column: Column, unit: str) -> Readings:
-    if not (readings := numbers.read(cells, options.decimal)).values:
-        raise ValueError(f"{numbers.fault(cells, options.decimal)} Correct or blank that cell.")
-    values = next(iter(readings.values.values()))
-    numbers.refuse_infinity(cells, values)
-    if not np.isnan(values).all() and not _is_same_scale(readings, column, unit):
-        raise ValueError(
-            f"Column {cells.name!r} held {f'numbers in {unit}' if unit else 'plain numbers'} at fit time, but "
-            f"{cells.quote(~np.isnan(values))}. Write it in the same way."
-        )
-    return readings
-
-
-def _is_same_scale(readings: Readings, column: Column, earlier: str) -> bool:
-    """A unit may be left off, or added where it is the only one possible. A bare 12 could be 12% or 1200%."""
-    unit, cells = readings.unit, readings.cells
-    if unit == earlier:
-        return True
-    if not unit:
-        return earlier not in numbers.CLOCKS and (earlier != "%" or bool(cells.is_number.any()))
-    if unit == numbers.TRUTH:
-        return not earlier and {column.low, column.high} <= {0, 1}
-    is_named = name_key(unit) in re.split(r"[\s_()\[\],]+", name_key(cells.name)) and unit != "%"
-    return not earlier and (is_named or unit in tuple(numbers.CURRENCIES))

@@ -1,176 +1,160 @@
-"""Where the table is in a file: below titles, above totals and footnotes."""
+"""Where the table is in a grid: below titles and rows of units, and above footnotes."""
 
-import re
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from smoothforest.columns.schema import DataWarning
-from smoothforest.tables import dates, numbers
-from smoothforest.tables.cells import Sheet
-from smoothforest.tables.grid import TOP_ROWS, Grid, read_grid
-from smoothforest.tables.options import DATE_ORDERS, STANDARD_INPUT, FileOptions
-from smoothforest.tables.text import VALUE_BLANKS, listed, name_key, tidy
-
-_SUMMARY = re.compile(
-    r"((grand )?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|sd|std|st\.? ?dev|count)[:.]?", re.IGNORECASE
+from smoothforest.columns.cells import Cells
+from smoothforest.columns.messages import option
+from smoothforest.columns.text import name_key, tidy
+from smoothforest.tables.grid import TOP_ROWS, Grid
+from smoothforest.tables.header import (
+    MOST_LEADING_ROWS,
+    Rows,
+    count_misfits,
+    find_header,
+    has_gaps,
+    is_value,
+    two_row_names,
 )
-_UNIT = re.compile(r"[^<>≤≥~#]{1,20}")
+from smoothforest.tables.options import FileOptions
+from smoothforest.tables.sheet import Sheet, note_skipped
 
 
-def source_name(path: str) -> str:
-    return "standard input" if path == STANDARD_INPUT else path
-
-
-@contextmanager
-def open_sheet(path: str, options: FileOptions, wanted: Collection[str]) -> Iterator[Sheet]:
-    """The table in a file, whose name starts any complaint from the block. `wanted` are names of its columns."""
-    try:
-        yield find_table(read_grid(path, options, wanted), options.header_line, wanted)
-    except ValueError as error:
-        raise ValueError(f"{source_name(path)}: {error}") from None
-
-
-def find_table(grid: Grid, header_line: int | None, wanted: Collection[str]) -> Sheet:
+def find_table(grid: Grid, options: FileOptions, wanted: Collection[str], known: Collection[str]) -> Sheet:
+    """`wanted` are names of columns, and `known` are texts that mark a row as data."""
     rows = np.arange(len(grid.lines))
-    if grid.lines[0] == 0:  # the file keeps its names apart
-        return _named(grid, 0, rows[1:])
-    if header_line == 0:
-        return _named(grid, None, rows)
-    if header_line is None:
-        header = _find_header(grid, wanted)
-    elif (header := int(np.searchsorted(grid.lines, header_line))) == len(rows) or grid.lines[header] != header_line:
-        raise ValueError(f"--header-line is {header_line}, but that {grid.line_word} is empty.")
-    _skip(grid, rows[:header], "above the header")
-    rows = _without_footnotes(grid, rows[header + 1 :], header)
-    is_repeat = grid.texts[header + 1 : header + 1 + len(rows), 0] == grid.texts[header, 0]
-    is_repeat[is_repeat] = (grid.texts[rows[is_repeat]] == grid.texts[header]).all(axis=1)
-    _skip(grid, rows[is_repeat], "as a copy of the header")
-    rows = rows[~is_repeat]
-    if _has_units_row(grid, rows):
-        _skip(grid, rows[:1], "as a row of units")
-        rows = rows[1:]
-    return _without_totals(_named(grid, header, rows))
+    start = None if options.data_line is None else int(np.searchsorted(grid.lines, options.data_line))
+    if grid.names is not None or options.header_line == 0:
+        given = [[tidy(name)] for name in grid.names or [""] * len(grid.stores)]
+        return _named(grid, given, None, rows[start:], options)
+
+    header = _header(grid, options, wanted, start)
+    top = grid.texts(rows[header : header + 60])
+    start = header + 1 + _count_leading_rows(grid, header, top, known) if start is None else start
+    first, names = _names(grid, header, start, wanted)
+    note_skipped(grid, rows[:first], "above the header")
+    note_skipped(grid, rows[header + 1 + (len(names[0]) > 1 and first == header) : start], "between header and data")
+    rows = _without_repeats(grid, _without_footnotes(grid, rows[start:], top[0]), top[: start - header])
+    return _named(grid, names, header, rows, options)
 
 
-def _row(grid: Grid, row: int) -> list[str]:
-    return [tidy(text) for text in grid.texts[row].tolist()]
-
-
-def _skip(grid: Grid, rows: np.ndarray, reason: str) -> None:
-    if len(rows):
-        start, more = next(filter(None, _row(grid, rows[0])), ""), f" and {len(rows) - 1} more" * (len(rows) > 1)
-        message = f"Skipped {grid.line_word} {grid.lines[rows[0]]} ({listed([start])}){more} {reason}."
-        warnings.warn(message, DataWarning, stacklevel=2)
-
-
-def _is_value(text: str) -> bool:
-    return numbers.split(text) is not None or any(dates.parse(text, order) is not None for order in DATE_ORDERS)
-
-
-def _find_header(grid: Grid, wanted: Collection[str]) -> int:
-    """The first row that spans most of the table, and if possible names a wanted column."""
-    top, keys = [_row(grid, row) for row in range(min(TOP_ROWS, len(grid.lines)))], set(map(name_key, wanted))
-    width = max(sum(map(bool, row)) for row in top)
-    merits = []
-    for row in top:
-        names = list(filter(None, row))
-        merits.append((not keys.isdisjoint(map(name_key, names)), 2 * len(names) > width))
-        if merits[-1] == (True, True) or len(set(names)) == width > 2:  # no title is this wide
-            break
-    header = merits.index(max(merits))
-    names = list(filter(None, top[header]))
-    is_counting = names == [str(index) for index in range(len(names))]  # as pandas names an array's columns
-    is_known = len(keys) > 1 and keys <= set(map(name_key, names))
-    if names and all(map(_is_value, names)) and not (is_counting or is_known):
-        line = grid.lines[header]
+def _header(grid: Grid, options: FileOptions, wanted: Collection[str], start: int | None) -> int:
+    if options.header_line is not None:
+        if not len(found := np.flatnonzero(grid.lines == options.header_line)):
+            raise ValueError(f"{option('header_line', options.header_line)} names an empty line.")
+        header = int(found[0])
+    else:
+        top = grid.texts(np.arange(min(TOP_ROWS, len(grid.lines))))
+        header = find_header(top, wanted, grid.lengths[: len(top)].tolist())
+        names = list(filter(None, top[header]))
+        is_counting = names == [str(index) for index in range(len(names))]  # as pandas names an array's columns
+        is_known = len(wanted) > 1 and set(map(name_key, wanted)) <= set(map(name_key, names))
+        if names and all(map(is_value, names)) and not (is_counting or is_known):
+            raise ValueError(
+                f"The table starts with values in {grid.place(header)}, not with names. Add a header, or use "
+                f"{option('header_line', 0)} to call the columns 'column 1', 'column 2' and so on, or "
+                f"{option('header_line', int(grid.lines[header]))}."
+            )
+    if start is not None and start <= header:
         raise ValueError(
-            f"The table starts with values in {grid.line_word} {line}, not with names. Add a header, or use "
-            f"--header-line 0 to call the columns 'column 1', 'column 2' and so on, or --header-line {line}."
+            f"{option('data_line', options.data_line)} must lie below the header, which is {grid.place(header)}. "
+            f"Name another header with {option('header_line')}."
         )
     return header
 
 
-def _without_footnotes(grid: Grid, rows: np.ndarray, header: int) -> np.ndarray:
+def _count_leading_rows(grid: Grid, header: int, top: Rows, known: Collection[str]) -> int:
+    """Of those below the header whose cells are unlike their columns: units, questions, further names."""
+    for count, row in enumerate(top[1 : min(MOST_LEADING_ROWS + 1, len(top) - 1)]):
+        below = top[max(count + 2, min(len(top) // 2, MOST_LEADING_ROWS + 1)) :]
+        if len(row) < 2 or (misfits := count_misfits(row, below, known)) is None:
+            return count
+        above_values, above_levels, others = misfits
+        if above_values and (above_values + above_levels > 1 or not others):
+            continue
+        if above_levels > 2 or (above_levels and has_gaps(top[0], row)):
+            continue
+        if above_levels == 2:
+            line, following = grid.lines[header + count + 1 : header + count + 3].tolist()
+            raise ValueError(
+                f"No text in {grid.place(header + count + 1)} occurs again in its column. If it is part of the header, "
+                f"use {option('data_line', following)}, and if it is data, {option('data_line', line)}."
+            )
+        return count
+    return max(0, min(MOST_LEADING_ROWS, len(top) - 2))
+
+
+def _names(grid: Grid, header: int, start: int, wanted: Collection[str]) -> tuple[int, list[list[str]]]:
+    """The header's first row, and for each column its name and any others that it answers to."""
+    (own,) = grid.texts(np.array([header]))
+    repeats = len(set(filter(None, own))) < sum(map(bool, own))
+    if header + 1 < min(start, len(grid.lines)):
+        (lower,) = grid.texts(np.array([header + 1]))
+        if repeats or has_gaps(own, lower):
+            return header, _preferring(wanted, two_row_names(own, lower))
+    if (
+        header
+        and grid.lines[header - 1] + 1 == grid.lines[header]
+        and grid.lengths[header - 1] >= grid.lengths[header] - 1
+    ):
+        (upper,) = grid.texts(np.array([header - 1]))
+        fills_gaps = any(above and not name for above, name in zip(upper, own, strict=True))
+        if sum(map(bool, upper)) > 1 and (repeats or fills_gaps):
+            return header - 1, _preferring(wanted, two_row_names(upper, own))
+    return header, [[name] for name in own]
+
+
+def _preferring(wanted: Collection[str], names: list[list[str]]) -> list[list[str]]:
+    """A column that is asked for by its other name, as a target may be, takes it."""
+    keys = set(map(name_key, wanted)) - {name_key(own) for own, *_ in names}
+    return [[next((name for name in each if name_key(name) in keys), each[0]), *each] for each in names]
+
+
+def _without_footnotes(grid: Grid, rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Footnotes are single texts at the end that lack the table's delimiters, or stand below an empty row."""
-    if sum(map(bool, _row(grid, header))) < 2:
+    if sum(map(bool, names)) < 2:
         return rows
     end = len(rows)
     for position in range(len(rows) - 1, max(0, len(rows) - TOP_ROWS), -1):
         row = rows[position]
-        first, *others = _row(grid, row)
-        if any(others) or _is_value(first):
+        first, *others = grid.texts(rows[position : position + 1])[0]
+        if any(others) or is_value(first):
             break
         if grid.lengths[row] == 1 or grid.lines[row] > grid.lines[row - 1] + 1:
             end = position
-    _skip(grid, rows[end:], "below the table")
+    note_skipped(grid, rows[end:], "below the table")
     return rows[:end]
 
 
-def _has_units_row(grid: Grid, rows: np.ndarray) -> bool:
-    """Whether the first row has words above columns of values, and nothing else."""
-    if len(rows) < 2 or grid.texts.shape[1] < 2:
-        return False
-    filled = [(index, text) for index, text in enumerate(_row(grid, rows[0])) if text not in VALUE_BLANKS]
-    for index, text in filled:
-        below = [each for each in map(tidy, grid.texts[rows[1:20], index].tolist()) if each not in VALUE_BLANKS]
-        if _is_value(text) or not _UNIT.fullmatch(text) or not below or not all(map(_is_value, below)):
-            return False
-    return bool(filled)
+def _without_repeats(grid: Grid, rows: np.ndarray, header_rows: Rows) -> np.ndarray:
+    """Files that were joined repeat their header."""
+    index = max(index for index, name in enumerate(header_rows[0]) if name or not index)
+    is_repeat = Cells(index, grid.stores[index], rows).among({row[index] for row in header_rows})
+    is_repeat[is_repeat] = [row in header_rows for row in grid.texts(rows[is_repeat])]
+    note_skipped(grid, rows[is_repeat], "as a copy of the header")
+    return rows[~is_repeat]
 
 
-def _named(grid: Grid, header: int | None, rows: np.ndarray) -> Sheet:
+def _named(grid: Grid, given: list[list[str]], header: int | None, rows: np.ndarray, options: FileOptions) -> Sheet:
     if not len(rows):
         raise ValueError("The table has a header but no rows.")
     first = rows[0] if header is None else header
-    given, length = [""] * grid.texts.shape[1] if header is None else _row(grid, header), grid.lengths[first]
-    names = {}
-    for index, name in enumerate(given):
-        if name or (np.strings.strip(grid.texts[:, index][rows]) != "").any():
-            names[index] = name or f"column {index + 1}"
+    names, length = {}, grid.lengths[first]
     # A cell too few or too many would shift the others into the wrong columns.
-    is_ragged = grid.lengths[rows] <= max((index for index in names if index < length), default=0)
-    is_ragged |= (np.strings.strip(grid.texts[:, length:][rows]) != "").any(axis=1)
+    is_ragged = np.zeros(len(rows), bool)
+    for index, (name, *_) in enumerate(given):
+        is_filled = np.True_ if name else ~Cells(index, grid.stores[index], rows).among({""})
+        if is_filled.any():
+            names[index] = name or f"column {index + 1}"
+        if index >= length:
+            is_ragged |= is_filled
+    is_ragged |= grid.lengths[rows] <= max((index for index in names if index < length), default=0)
     for row in rows[is_ragged][:1]:
         raise ValueError(
             f"Line {grid.lines[row]} has {grid.lengths[row]} cells, but line {grid.lines[first]} has {length}, read as "
-            f"{grid.description}. Correct the line, or use --delimiter or --header-line if those are mistaken."
+            f"{grid.description}. Correct the line, or use {option('delimiter')} or {option('header_line')} if those "
+            "are mistaken."
         )
-    return Sheet(grid, names, rows)
-
-
-def _without_totals(sheet: Sheet) -> Sheet:
-    """Last rows are totals only if their numbers say so: "average" may well be a level."""
-    grid, rows, end = sheet.grid, sheet.rows, len(sheet.rows)
-    while end > max(2, len(rows) - 10) and _SUMMARY.fullmatch(next(filter(None, _row(grid, rows[end - 1])), "")):
-        end -= 1
-    for start in range(end, len(rows)) if end < len(rows) else [end - 1]:
-        if _sums_up(replace(sheet, rows=rows[: start + 1]), is_labelled=end < len(rows)):
-            _skip(grid, rows[start:], "as a summary of the rows above")
-            return replace(sheet, rows=rows[:start])
-    return sheet
-
-
-def _sums_up(sheet: Sheet, is_labelled: bool) -> bool:
-    """Whether the last row holds the sums of the others: all its numbers, or with a label most, and then also means."""
-    last, verdicts = _row(sheet.grid, sheet.rows[-1]), []
-    for index in sheet.names:
-        if numbers.split(last[index]) is None:
-            continue
-        readings = numbers.read(sheet.cells(index)).values.values()
-        verdicts.append(any(_is_summary(values[:-1], values[-1], is_labelled) for values in readings))
-        if not (is_labelled or verdicts[-1]):
-            return False
-    return 2 * sum(verdicts) > len(verdicts) and (is_labelled or len(verdicts) > 1)
-
-
-def _is_summary(values: np.ndarray, last: float, is_labelled: bool) -> bool:
-    values = values[np.isfinite(values)]
-    if np.count_nonzero(values) < (2 if is_labelled else 5):
-        return False
-    with np.errstate(all="ignore"):
-        summaries = [values.sum(), values.mean()] if is_labelled else [values.sum()]
-        return bool(np.isclose(summaries, last, rtol=1e-2 if is_labelled else 1e-6, atol=0).any())
+    aliases = {index: [*each[1:], f"column {index + 1}"] for index, each in enumerate(given) if len(each) > 1}
+    return Sheet(grid, names, rows, options, aliases)

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"})
+SURE_BLANKS = frozenset({"", "#N/A", "#NULL!", "<NA>", "NaN", "nan", "NaT", "\\N"})
+BLANKS = SURE_BLANKS | {"NA", "N/A", "n/a", "NULL", "null"}  # the user can declare these to be levels
 # Among numbers or dates these can mean nothing else. Among text they may be levels.
 VALUE_BLANKS = BLANKS | {
     spelling
@@ -12,7 +13,7 @@ VALUE_BLANKS = BLANKS | {
     for spelling in (word, word.upper(), word.title())
 }
 
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+_INVISIBLE = dict.fromkeys([*range(9), *range(14, 27), 0x7F, 0x200B, 0xFEFF])  # and stray control characters
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 _CASE_MATTERS = re.compile(r"(?!no$|ok$)..?|(?:(.)\1)+")  # symbols such as Co and CO, and genotypes such as AaBb
 _WHOLE_WITH_POINT = re.compile(r"^(-?\d+)\.0$")
@@ -30,7 +31,7 @@ def _plain(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    return _plain(name).casefold()
+    return _WHOLE_WITH_POINT.sub(r"\1", _plain(name)).casefold()
 
 
 def level_key(level: str) -> str:

@@ -1,0 +1,47 @@
+"""The options of smoothforest fit."""
+
+from argparse import ArgumentParser
+
+from smoothforest.cli.methods import METHODS
+from smoothforest.cli.options.shared import (
+    TABLE,
+    Once,
+    add_column_options,
+    add_file_options,
+    add_training_options,
+    checked,
+)
+
+USAGE, SUMMARY = "DATA --target COL", "Fit a model to a table, and score it on unseen rows."
+
+
+def _bounds(text: str) -> tuple[float | None, float | None] | str | None:
+    if text in ("auto", "none"):
+        return None if text == "none" else text
+    low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    if not (float("-inf") if low is None else low) < (float("inf") if high is None else high):
+        raise ValueError
+    return low, high
+
+
+_range = checked("LOW:HIGH with LOW below HIGH and either left empty, or none", _bounds, lambda value: True)
+
+
+def add_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", metavar="DATA", help=TABLE)
+    add("--target", metavar="COL", action=Once, required=True, help="the column to predict")
+    add("-o", "--output", metavar="MODEL", help="save the model to this file")
+    add("--report", metavar="FILE.html", help="write a one-page report")
+    add("--method", choices=METHODS, default="auto", help="default: auto, which needs no tuning")
+    add(
+        "--target-range",
+        metavar="LOW:HIGH",
+        type=_range,
+        default="auto",
+        help="the possible values, such as 0:100 or 0:, or none (default: from the data)",
+    )
+    add_training_options(command, "threads (default: all cores)")
+    columns = add_column_options(command)
+    columns.add_argument("--weights", metavar="COL", action=Once, help="each row counts as much as its number here")
+    add_file_options(command)

@@ -1,0 +1,104 @@
+"""Columns that Arrow holds: those of a Parquet file, and the long body of a text file."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from smoothforest.columns.cells import Store, text_of
+from smoothforest.columns.order import declared_order
+from smoothforest.columns.text import BLANKS
+from smoothforest.columns.values import DURATION, as_column, holds_durations
+from smoothforest.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from smoothforest.tables.grid import Grid
+
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}|[^.,]*")
+
+
+def read_parquet(content: bytes) -> Grid:
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        check_limit(file.metadata.num_rows, MAX_ROWS, "rows")
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"Cannot read this as a Parquet file: {' '.join(str(error).split())}") from None
+    check_limit(table.num_columns, MAX_COLUMNS, "columns")
+    lines, lengths = np.arange(table.num_rows) + 1, np.full(table.num_rows, table.num_columns)
+    return Grid(list(map(_typed_store, table.columns)), lines, lengths, "Parquet", names=table.column_names)
+
+
+def _typed_store(column: Any) -> Store:
+    order, kind = tuple(map(text_of, declared_order(column) or ())), column.type
+    store = Store(lambda rows: _texts(column, rows), order=order)
+    is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+    if not len(column) or not (is_number or pa.types.is_temporal(kind)):
+        return store
+    values = (column.cast("float64", safe=False) if pa.types.is_integer(kind) else column).to_numpy()
+    return store._replace(typed=as_column(values), unit=DURATION if holds_durations(values) else "")
+
+
+def _texts(column: Any, rows: np.ndarray) -> list[str]:
+    if not len(rows):
+        return []
+    column = column.slice(rows[0], rows[-1] - rows[0] + 1)
+    column = column if len(column) == len(rows) else column.take(rows - rows[0])
+    if pa.types.is_duration(column.type):
+        column = column.cast(pa.duration("us"), safe=False)
+    elif not pa.types.is_floating(column.type):  # whose digits are those that Python shows
+        with suppress(pa.ArrowException):  # lists, structs and bytes have no text of Arrow's
+            column = column.cast("string")
+    return [cell if type(cell) is str else text_of(cell) for cell in column.to_pylist()]
+
+
+def read_even_lines(content: bytes, n_skipped: int, width: int, encoding: str, delimiter: str) -> Any:
+    """A table of texts with one row for each line after those skipped, or None if the lines are not so even."""
+    names, has_quotes = list(map(str, range(width))), b'"' in content
+    if not delimiter.isascii() or (has_quotes and (delimiter + ' "').encode() in content):
+        return None
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(content),
+            csv.ReadOptions(skip_rows=n_skipped, column_names=names, encoding=encoding),
+            csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=has_quotes),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowException:
+        return None
+    if has_quotes and n_skipped + table.num_rows != content.count(b"\n") + (not content.endswith(b"\n")):
+        return None
+    return table
+
+
+def joined_store(top: Store, n_top: int, body: Any, marks: Sequence[str]) -> Store:
+    """A column's top rows, and its body below them. Plain numbers in the body are parsed at once, by Arrow."""
+
+    def spell(rows: np.ndarray) -> list[str]:
+        split = np.searchsorted(rows, n_top)
+        return top.spell(rows[:split]) + _texts(body, rows[split:] - n_top)
+
+    sample = body.slice(0, 100).to_pylist()
+    shown = [text for text in sample if not _COULD_BE_THOUSANDS.fullmatch(text)]
+    mark = marks[0] if len(marks) == 1 else "" if not shown else "comma" if "," in shown[0] else "point"
+    if (values := _numbers(body, mark, has_words=not BLANKS.isdisjoint(sample))) is None:
+        return Store(spell)
+    is_shown = any("." in text or "," in text for text in sample)
+    return Store(spell, np.append(np.full(n_top, np.nan), values), decimal=mark if is_shown else "")
+
+
+def _numbers(texts: Any, mark: str, has_words: bool) -> np.ndarray | None:
+    """None where only the full rules can tell: for 007, or a decimal mark that has not been shown."""
+    if mark != "point" and pc.any(pc.match_substring(texts, ".")).as_py():
+        return None
+    texts = pc.replace_substring(texts, ",", ".") if mark == "comma" else texts
+    if has_words:
+        texts = pc.if_else(pc.is_in(texts, pa.array(BLANKS)), None, texts)
+    try:
+        values: np.ndarray = texts.cast("float64").to_numpy()
+    except pa.ArrowInvalid:
+        return None if has_words else _numbers(texts, "point", has_words=True)
+    return None if (values[pc.starts_with(texts, "0").fill_null(False).to_numpy()] >= 1).any() else values

@@ -1,0 +1,135 @@
+"""Text files: their encoding, their delimiter and their cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from smoothforest.columns.cells import Store, text_store
+from smoothforest.columns.messages import option, warn
+from smoothforest.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from smoothforest.tables.grid import TOP_ROWS, Grid, is_mostly_empty, padded
+from smoothforest.tables.options import FileOptions
+
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"]
+_NO_DELIMITER = "\x1f"
+_LONG_FILE_BYTES = 500_000
+
+
+def read_delimited(content: bytes, options: FileOptions, known_encoding: str | None) -> Grid:
+    encoding = options.encoding or _encoding_of(content, known_encoding)
+    try:
+        encoding = codecs.lookup(encoding).name
+        file = io.TextIOWrapper(io.BytesIO(content), encoding)
+        top = [file.readline().removeprefix("\ufeff"), *islice(file, TOP_ROWS)]
+        delimiter = options.delimiter or _delimiter_of(top)
+        is_long = len(content) > max(_LONG_FILE_BYTES, 10 * sum(map(len, top)))
+        parts = _in_bulk(content, top, encoding, delimiter, options.decimal) if is_long else None
+        stores, lines, lengths = parts or _stack(_rows(chain(top, file), delimiter))
+    except LookupError:
+        raise ValueError(f"The encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+    except UnicodeError:
+        raise ValueError(f"The text is not in {encoding}. Name its encoding with {option('encoding')}.") from None
+    separated = "" if delimiter == _NO_DELIMITER else f" separated by {delimiter!r}"
+    return Grid(stores, lines, lengths, f"{encoding} text{separated}", delimiter if len(stores) > 1 else "", encoding)
+
+
+def _encoding_of(content: bytes, known: str | None) -> str:
+    """`known` is that of a model's training file. If it is a code page, no other is considered."""
+    import chardet
+
+    is_known = known is not None and not known.startswith(("ascii", "utf"))
+    sample = _telling_part(content)
+    encoding = chardet.detect(
+        sample,
+        include_encodings=_UNICODE if is_known else _UNICODE + _CODE_PAGES,
+        no_match_encoding=known if known and is_known else "cp1252",
+        max_bytes=len(sample) + 1,
+        prefer_superset=False,
+    )["encoding"]
+    if encoding is None:
+        raise ValueError("This is not text. A workbook's name must end in .xlsx, and a Parquet file's in .parquet.")
+    if not (is_known or encoding.lower().startswith(("ascii", "utf"))):
+        warn(f"The text's encoding was guessed to be {encoding}. If letters look wrong, use {option('encoding')}.")
+    return encoding
+
+
+def _telling_part(content: bytes) -> bytes:
+    """The different cells that are not ASCII, since a few accents are lost among many digits."""
+    start = content[:4096]
+    if len(re.findall(rb"[\0-\x08]", start)) > 1 + len(start) / 50:  # UTF-16, or no text at all
+        return start
+    lines = () if content.isascii() else (line for line in content.splitlines() if not line.isascii())
+    cells = dict.fromkeys(cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
+    return b"".join(re.sub(rb"[\0-\x1f]", b"", cell) + b"\n" for cell in islice(cells, 5000))
+
+
+def _delimiter_of(top: list[str]) -> str:
+    import clevercsv
+
+    # Long runs of digits only slow the detector down.
+    sample = re.sub(r"(\d{4})\d+|[\0-\x08]", r"\1", "".join(top)[:100_000])
+    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    if dialect is None:
+        raise ValueError(f"Cannot tell what separates the columns. Name it with {option('delimiter')}.")
+    return dialect.delimiter or _NO_DELIMITER
+
+
+def _rows(file: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not empty, each with its line."""
+    reader, line = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    try:
+        for row in reader:
+            if "".join(row).strip(" \t\n\xa0\0\x1a"):
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"Cannot read the row at line {line} ({error}). Check its quotation marks.") from None
+
+
+def _stack(numbered: Iterable[tuple[int, list[str]]]) -> tuple[list[Store], np.ndarray, np.ndarray]:
+    found = list(islice(numbered, MAX_ROWS + TOP_ROWS + 1))
+    if not found:
+        raise ValueError("The table is empty.")
+    check_limit(len(found) - TOP_ROWS, MAX_ROWS, "rows")
+    lines, rows = zip(*found, strict=True)
+    lengths = np.array(list(map(len, rows)))
+    check_limit(width := int(lengths.max()), MAX_COLUMNS, "columns")
+    if is_mostly_empty(len(rows), width, lengths.sum()):
+        raise ValueError(f"Line {lines[lengths.argmax()]} has {width:,} cells, far more than the others. Correct it.")
+    return [text_store(column) for column in padded(rows, width).T], np.array(lines), lengths
+
+
+def _in_bulk(
+    content: bytes, top: list[str], encoding: str, delimiter: str, decimal: str | None
+) -> tuple[list[Store], np.ndarray, np.ndarray] | None:
+    """As `_stack`, several times faster, if every line below the top ones is one row of the same length."""
+    from smoothforest.tables.arrow import joined_store, read_even_lines
+
+    try:
+        stores, lines, lengths = _stack(_rows(top, delimiter))
+    except ValueError:  # the top may end inside a quoted cell
+        return None
+    width = int(lengths[-1])
+    if width < len(stores) or (table := read_even_lines(content, len(top), width, encoding, delimiter)) is None:
+        return None
+    check_limit(table.num_rows, MAX_ROWS, "rows")
+    marks = [decimal] if decimal else ["point"] if delimiter == "," and b'"' not in content else ["point", "comma"]
+    stores = [
+        joined_store(store, len(lines), column, marks) for store, column in zip(stores, table.columns, strict=True)
+    ]
+    # An empty row has no number in any column, which leaves few rows to look at.
+    empty = np.arange(len(lines), len(lines) + table.num_rows)
+    for store in stores:
+        empty = empty if store.typed is None else empty[np.isnan(store.typed[empty])]
+    for store in stores:
+        empty = empty[np.array([not text.strip() for text in store.spell(empty)], bool)]
+    if len(empty):
+        return None
+    below = len(top) + 1 + np.arange(table.num_rows)
+    return stores, np.append(lines, below), np.append(lengths, np.full(len(below), width))
