@@ -6,7 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and Ito's, for colour-blind readers
@@ -50,3 +52,12 @@ def new_figure(width: float, height: float) -> Iterator[tuple[Figure, Axes]]:
         axes = figure.subplots()
         axes.locator_params(nbins=5)
         yield figure, axes
+
+
+def label_x_axis(axes: Axes, values: np.ndarray) -> None:
+    """Dates as dates, and whole numbers such as years without fractions."""
+    if values.dtype.kind == "M":
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        axes.locator_params("x", integer=bool((values == values.round()).all()))

@@ -218,3 +218,13 @@ def test_a_failed_fit_names_its_estimator_and_table():
 def test_bad_input_is_refused_by_name(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sf.compare(**{"estimators": {"ridge": Ridge()}, "X": X, "y": y} | change)
+
+
+def test_groups_reach_into_pipelines_and_searches(calls):
+    groups = np.arange(100) // 5
+    search = GridSearchCV(make_pipeline(FunctionTransformer(), Spy()), {"spy__random_state": [0]}, cv=2)
+    sf.compare({"search": search}, ROW_NUMBERS, np.arange(100) % 2, groups=groups, train_size=50, n_splits=1)
+    assert len(calls) == 3
+    for call in calls:
+        assert call["groups"].tolist() == groups[call["train"]].tolist()
+        assert set(np.bincount(call["groups"])) == {0, 5}  # the search's own folds keep them whole

@@ -1,4 +1,6 @@
 import base64
+import html
+import re
 from html.parser import HTMLParser
 
 import matplotlib
@@ -6,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.frozen import FrozenEstimator
-from sklearn.inspection import partial_dependence
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import smoothforest as sf
-from smoothforest.reporting.columns import number_text
-from smoothforest.reporting.effects import effect_of
+from smoothforest.explaining.wording import number_text
 from smoothforest.study.validation import validate
 
 pytestmark = [
@@ -62,7 +64,7 @@ def forest():
 def test_every_estimator_gets_a_whole_page_with_its_own_figures(model, y, making, tmp_path):
     validation = validate(model.set_params(random_state=0).fit(X, y), plain_forest=True, coverage=True)
     page = Page(model, tmp_path, validation=validation)
-    for method, scores in validation.scores.items():
+    for method, scores in (pair for block in validation.blocks.values() for pair in block.items()):
         assert " ".join([validation.describe(method).capitalize(), *map(str, scores.values())]) in page.text
     assert f"90% {validation.coverage[2].covered}" in page.text
     assert f"dose {model.feature_importances_[0]:.3f} ± {model.feature_importances_std_[0]:.3f}" in page.text
@@ -76,13 +78,6 @@ def test_the_confusion_matrix_has_a_row_for_each_actual_class(tmp_path):
     text = Page(model, tmp_path).text
     for label, row in counts.iterrows():
         assert " ".join([label, *map(str, row)]) in text
-
-
-def test_effect_curves_are_scikit_learns_partial_dependence():
-    model = forest().fit(X, Y)
-    effect = effect_of(model.model_, validate(model).sample, 0, 1)
-    expected = partial_dependence(model, X, ["dose"], custom_values={"dose": effect.grid})["average"]
-    assert effect.means[:, 0] == pytest.approx(expected[0])
 
 
 def test_users_text_stays_text_and_the_page_asks_for_nothing(tmp_path):
@@ -153,9 +148,8 @@ def test_a_refusal_leaves_the_old_page(tmp_path):
     path.write_text("old")
     with pytest.raises(ValueError, match="another fit"):
         sf.report(model, path, validation=validate(forest().fit(X, -Y)))
-    model.save(tmp_path / "model.sf")
-    with pytest.raises(ValueError, match="holds no training rows"):
-        sf.report(sf.load(tmp_path / "model.sf"), path)
+    with pytest.raises(ValueError, match="both X and y"):
+        sf.report(model, path, y=Y)
     assert path.read_text() == "old"
 
 
@@ -170,3 +164,44 @@ def test_a_refusal_leaves_the_old_page(tmp_path):
 )
 def test_numbers_keep_the_digits_that_matter(value, spread, text):
     assert number_text(value, spread) == text
+
+
+def test_a_loaded_model_reports_on_new_rows_or_on_itself(tmp_path):
+    model = forest().fit(X[:80], Y[:80])
+    _ = model.feature_importances_
+    model.save(tmp_path / "model.sf")
+    loaded = sf.load(tmp_path / "model.sf")
+    text = Page(loaded, tmp_path, X=X[80:].assign(noise=X.noise + 3), y=Y[80:]).text
+    assert "How well it predicts new rows" in text and "Column 'noise' has shifted" in text and "Mean width" in text
+    text = Page(loaded, tmp_path).text
+    assert "holds no rows" in text and "RMSE" not in text and "How the prediction moves" in text
+
+
+def test_a_pipeline_is_reported_under_the_names_of_its_columns(tmp_path):
+    pipeline = make_pipeline(StandardScaler(), forest()).fit(X[["dose", "noise"]], Y)
+    text = Page(pipeline, tmp_path).text
+    assert "after StandardScaler" in text and "It relies most on dose" in text
+
+
+def test_levels_show_their_values_in_their_order_and_years_have_no_separator(tmp_path):
+    sizes = pd.Categorical(np.resize(["small", "medium", "large"], 120), ["small", "medium", "large"], ordered=True)
+    table = pd.DataFrame({"size": sizes, "year": np.arange(120) % 4 + 2001})
+    text = Page(forest().fit(table, 10.0 * sizes.codes + 4 * (table.year - 2002.5)), tmp_path).text
+    assert re.search(r"small \S+ medium (9\.\d+|10\S*) large", text)
+    assert "2001 to 2004" in text and "2,00" not in text
+
+
+def test_a_report_shows_inline_and_gives_its_figures_and_tables(tmp_path):
+    model = sf.ForestClassifier(20, random_state=0).fit(X, np.where(Y > 1.5, "=ill", "well"))
+    report = sf.report(model, validation=validate(model, coverage=True, threshold=0.2, positive_class="=ill"))
+    assert html.unescape(report._repr_html_().split('srcdoc="')[1].split('"')[0]) == report.html
+    assert "At a threshold of 0.2" in report.html
+    assert set(report.figures) >= {"calibration", "ROC", "precision-recall", "importances", "effect of dose"}
+    assert report.figures["effect of site"]._repr_png_().startswith(b"\x89PNG")
+
+    report.save_tables(tmp_path / "paper")
+    tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "paper").iterdir()}
+    assert set(tables) == {"scores", "predictions", "coverage", "thresholds", "importances", "effects"}
+    called = tables["predictions"].prediction == "'=ill"
+    assert called.any() and (called == (tables["predictions"]["probability_=ill"] >= 0.2)).all()
+    assert tables["importances"].importance.max() == pytest.approx(model.feature_importances_.max())

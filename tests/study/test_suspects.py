@@ -67,7 +67,7 @@ def test_a_copy_of_the_target_is_found_in_any_units_or_labels(y, copy):
 def test_replicates_are_noticed_unless_they_are_grouped(noise):
     table = (X.iloc[SPECIMENS].reset_index(drop=True) + noise * X).assign(repeat=np.arange(200) % 4)
     (note,) = notes_on(table, Y[SPECIMENS])
-    assert "look like replicates" in note
+    assert "look like replicates of" in note and "left out together" in note
     assert notes_on(table, Y[SPECIMENS], groups=SPECIMENS) == []
 
 
@@ -90,3 +90,46 @@ def test_rare_classes_are_named_with_their_counts():
 def test_notes_stay_short_and_hold_no_control_characters():
     (note,) = notes_on(X.assign(**{f"\x1b[2J{index}": 1 for index in range(50)}), Y)
     assert note.isprintable() and "and 43 more" in note
+
+
+@pytest.mark.parametrize(
+    ("y", "column", "words"),
+    [
+        (LABELS, np.where(LABELS == "y", np.nan, Y), "marked almost exactly by the blanks in column 'leak'"),
+        (LABELS, np.where(LABELS == "y", Y, np.nan), "marked almost exactly by the blanks in column 'leak'"),
+        (np.where(Y > 0.5, "yes", "no"), Y, "all but decided by column 'leak'"),
+        (LABELS, np.char.add(np.r_[["x", "z"], LABELS[2:]], np.resize(["1", "2"], 200)), "all but decided by column"),
+        (Y, Y + 0.01 * X.a, "all but decided by column 'leak'"),
+    ],
+)
+def test_a_column_that_all_but_decides_the_target_is_named(y, column, words):
+    (note,) = notes_on(X.assign(leak=column), y)
+    assert words in note
+
+
+def test_a_file_sorted_by_class_gives_nothing_away():
+    assert notes_on(X.assign(batch=np.arange(200) % 2), np.sort(LABELS)) == []
+
+
+@pytest.mark.parametrize("name", ["subject", "plot"])
+def test_a_column_of_subjects_asks_for_groups_and_a_dose_does_not(name):
+    table, y = X.assign(**{name: SPECIMENS + 101}), Y[SPECIMENS] + 0.7 * Y[::-1]
+    (note,) = notes_on(table, y)
+    assert f"{name!r} looks like the code of a subject" in note and "--groups" in note
+    assert notes_on(table, y, groups=SPECIMENS) == notes_on(table, Y) == []
+    assert notes_on(X.assign(dose=SPECIMENS), SPECIMENS / 10 + Y) == []
+
+
+def test_given_groups_raise_no_false_alarm():
+    answers = np.random.default_rng(0).integers(5, size=(20, 6))[np.arange(200) % 20]
+    assert notes_on(answers, np.resize(Y[:20].round(), 200), groups=SPECIMENS) == []  # other subjects, equal rows
+    assert notes_on(X, LABELS, groups=np.arange(200) % 4) == []
+    (note,) = notes_on(X, np.where(np.arange(200) % 8, LABELS, "local"), groups=np.arange(200) % 4)
+    assert "A single group has all the rows of the class 'local'" in note
+
+
+def test_targets_that_the_fit_set_aside_are_named():
+    model = sf.ForestRegressor(1, max_depth=1).fit(X, Y)
+    model.wild_rows_ = np.array([3, 17])
+    assert "in rows 3 and 17 (counting from 0)" in suspects(model)[0]
+    assert "in line 5 and line 19." in suspects(model, places=[f"line {row + 2}" for row in range(200)])[0]

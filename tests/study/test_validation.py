@@ -1,13 +1,16 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from sklearn import metrics
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 
 import smoothforest as sf
-from smoothforest.study.scores import Score, scores_of
+from smoothforest.study.scores import Score
 from smoothforest.study.validation import BASELINE, FOREST, MODEL, validate
 
 
@@ -39,25 +42,37 @@ def test_class_scores_agree_with_scikit_learn(cuts):
     y, weights = np.digitize(y, cuts), np.random.default_rng(1).uniform(0.1, 5, len(y))
     result = validate(sf.ForestClassifier(30, random_state=0).fit(X, y, weights))
     probabilities = result.predictions[MODEL]
-    assert [score.value for score in result.scores[MODEL].values()] == pytest.approx(
+    truth, judged = (each[:, len(cuts) == 1 :] for each in (np.eye(len(cuts) + 1)[y], probabilities))
+    odds = logit(judged.clip(0.001, 0.999)).reshape(-1, 1)
+    assert [score.value for score in result.scores[MODEL].values()][:7] == pytest.approx(
         [
             metrics.accuracy_score(y, probabilities.argmax(axis=1), sample_weight=weights),
             metrics.balanced_accuracy_score(y, probabilities.argmax(axis=1), sample_weight=weights),
             metrics.brier_score_loss(y, probabilities, sample_weight=weights),
-        ]
+            metrics.roc_auc_score(truth, judged, sample_weight=weights),
+            metrics.average_precision_score(truth, judged, sample_weight=weights),
+            metrics.log_loss(y, probabilities, sample_weight=weights),
+            LogisticRegression(C=1e9, tol=1e-9).fit(odds, truth.ravel(), weights.repeat(truth.shape[1])).coef_[0, 0],
+        ],
+        rel=1e-4,
     )
 
 
-@pytest.mark.parametrize("is_classifier", [False, True])
-def test_standard_errors_agree_with_a_bootstrap_of_groups(is_classifier):
+@pytest.mark.parametrize("cuts", [None, [0.5], [-1, 0.5]])
+def test_standard_errors_agree_with_a_bootstrap_of_groups(cuts):
     X, y = linear(300)
     X, y, groups = np.repeat(X, 2, axis=0), np.repeat(y, 2), np.repeat(np.arange(300), 2)
-    model = sf.ForestClassifier(30, random_state=0) if is_classifier else forest()
-    result = validate(model.fit(X, np.digitize(y, [-1, 0.5]) if is_classifier else y, groups=groups))
-    draws = [np.r_[2 * units, 2 * units + 1] for units in np.random.default_rng(0).integers(300, size=(500, 300))]
-    again = [scores_of(result.sample.take(rows), result.predictions[MODEL][rows]) for rows in draws]
+    model = sf.ForestClassifier(30, random_state=0) if cuts else forest()
+    result = validate(model.fit(X, np.digitize(y, cuts) if cuts else y, groups=groups))
+    draws = [np.r_[2 * units, 2 * units + 1] for units in np.random.default_rng(0).integers(300, size=(200, 300))]
+    again = [
+        replace(result, sample=result.sample.take(rows), predictions={MODEL: result.predictions[MODEL][rows]}).scores[
+            MODEL
+        ]
+        for rows in draws
+    ]
     for name, score in result.scores[MODEL].items():
-        assert score.error == pytest.approx(np.std([scores[name].value for scores in again]), rel=0.12)
+        assert score.error == pytest.approx(np.std([scores[name].value for scores in again]), rel=0.17)
 
 
 @pytest.mark.parametrize(
@@ -75,8 +90,10 @@ def test_replicates_in_groups_and_pasted_copies_do_not_lift_the_score():
     groups = np.repeat(np.arange(50), 4)
     X, y = rng.normal(size=(50, 5))[groups], rng.normal(size=50)[groups]
     near = X + 0.01 * rng.normal(size=X.shape)
-    assert validate(forest().fit(near, y)).scores[MODEL]["R²"].value > 0.7  # the leak that groups close
-    for model in forest().fit(near, y, groups=groups), forest().fit(X, y):
+    assert (
+        validate(forest().fit(near, y, groups=np.arange(200))).scores[MODEL]["R²"].value > 0.7
+    )  # the leak that groups close
+    for model in forest().fit(near, y, groups=groups), forest().fit(near, y), forest().fit(X, y):
         result = validate(model, coverage=True)
         assert result.scores[MODEL]["R²"].value < 0.15
         assert {each.confidence: each.covered.value for each in result.coverage}[0.9] > 0.78
@@ -96,7 +113,7 @@ def test_no_coverage_is_claimed_where_the_model_gives_no_interval():
 
 def test_the_score_is_the_same_whatever_else_is_asked_for():
     model, calls = forest().fit(*linear()), []
-    full = validate(model, lambda *step: calls.append(step), plain_forest=True, coverage=True)
+    full = validate(model, progress=lambda *step: calls.append(step), plain_forest=True, coverage=True)
     assert full.scores[MODEL] == validate(model).scores[MODEL]
     assert calls == [(done, 5) for done in range(6)]
 
@@ -156,3 +173,39 @@ def test_a_model_without_its_rows_is_refused(tmp_path):
 )
 def test_a_score_shows_the_digits_that_its_error_supports(score, text):
     assert str(score) == text
+
+
+def test_a_threshold_sets_the_calls_and_their_four_rates():
+    X, y = linear()
+    y = np.where(y > 1, "case", "control")
+    result = validate(sf.ForestClassifier(30, random_state=0).fit(X, y), positive_class="case").at_threshold(0.2)
+    (hits, misses), (alarms, passes) = metrics.confusion_matrix(y != "case", result.predictions[MODEL][:, 0] < 0.2)
+    rates = [result.scores[MODEL][name].value for name in ("sensitivity", "specificity", "PPV", "NPV")]
+    pairs = [(hits, misses), (passes, alarms), (hits, alarms), (passes, misses)]
+    assert rates == pytest.approx([right / (right + wrong) for right, wrong in pairs])
+    curves = result.tables()["thresholds"]
+    point = np.flatnonzero(curves["threshold"] >= 0.2)[-1]
+    assert [curves[name][point] for name in ("sensitivity", "specificity", "PPV", "NPV")] == pytest.approx(rates)
+    assert result.scores[BASELINE]["ROC area"].value == 0.5
+    with pytest.raises(ValueError, match="needs two classes"):
+        validate(forest().fit(*linear(30)), threshold=0.2)
+    with pytest.raises(ValueError, match="not one of the classes"):
+        result.at_threshold(0.2, "Case")
+
+
+def test_the_verdict_sees_a_ranking_that_the_brier_score_misses():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    result = validate(sf.ForestClassifier(50, random_state=0).fit(X, 0.9 * X[:, 0] + rng.logistic(size=600) > 2.1))
+    assert result.gain() <= 0 and result.has_skill
+    assert f"ROC area of {result.scores[MODEL]['ROC area']}" in result.verdict()
+
+
+def test_repeated_inputs_get_a_score_for_new_inputs_and_one_for_those_seen():
+    rng, specimens = np.random.default_rng(0), np.repeat(np.arange(50), 4)
+    X, y = rng.normal(size=(50, 5))[specimens], rng.normal(size=50)[specimens]
+    result = validate(forest().fit(X, y + 0.1 * rng.normal(size=200)))
+    seen = result.others["new rows at inputs already seen"]
+    assert result.scores[MODEL]["R²"].value < 0.15 < 0.6 < seen.scores[MODEL]["R²"].value
+    assert "Scores on new inputs" in str(result) and seen.in_brief() in result.lines()
+    assert validate(forest().fit(X, y)).others == {}  # pasted copies

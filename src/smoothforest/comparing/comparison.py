@@ -47,7 +47,8 @@ def compare(
     y : array of shape (rows,), optional
         The target of a single table.
     groups : array of shape (rows,), optional
-        Rows of one group stay on one side of every split.
+        Rows of one group stay on one side of every split. The training rows' groups reach every estimator that takes
+        them, inside pipelines and searches too, and a search's own folds keep them whole.
     n_splits : int, default=20
         The number of splits of each table at each size.
     train_size : float, int or list of them, default=0.7
@@ -77,14 +78,10 @@ def compare(
     if not sizes:
         raise ValueError("train_size is empty. Give at least one size.")
     test_size = None if test_size is None else check_size(test_size, "test_size")
-    problems = _problems(X, y, groups, classifies)
-    for problem in problems if positive_class is not None else ():
-        classes = [] if problem.classes is None else problem.classes.tolist()
-        if positive_class not in classes:
-            raise ValueError(f"positive_class={positive_class!r} is not a class of table {problem.name!r}: {classes}.")
+    problems = _problems(X, y, groups, classifies, positive_class)
 
     tasks = [
-        delayed(_run_split)(dict(estimators), problem, size, counts, split, random_state, positive_class)
+        delayed(_run_split)(dict(estimators), problem, size, counts, split, random_state)
         for problem in problems
         for size in sizes
         for counts in [problem.unit_counts(size, test_size)]
@@ -116,11 +113,11 @@ def _are_classifiers(estimators: Mapping[str, Any]) -> bool:
     return bool(classifiers)
 
 
-def _problems(X: Any, y: Any, groups: Any, classifies: bool) -> list[Problem]:
+def _problems(X: Any, y: Any, groups: Any, classifies: bool, positive_class: Any) -> list[Problem]:
     if not isinstance(X, Mapping):
         if y is None:
             raise ValueError("y is missing. Give X and y, or a dict from table names to (X, y).")
-        return [make_problem("data", X, y, groups, classifies)]
+        return [make_problem("data", X, y, groups, classifies, positive_class)]
     are_tuples = all(isinstance(table, tuple) and len(table) in (2, 3) for table in X.values())
     if not (X and are_tuples and y is None and groups is None):
         raise ValueError(
@@ -130,7 +127,9 @@ def _problems(X: Any, y: Any, groups: Any, classifies: bool) -> list[Problem]:
     for name, table in X.items():
         try:
             problems.append(
-                make_problem(str(name), table[0], table[1], table[2] if len(table) > 2 else None, classifies)
+                make_problem(
+                    str(name), table[0], table[1], table[2] if len(table) > 2 else None, classifies, positive_class
+                )
             )
         except (TypeError, ValueError) as error:
             error.add_note(f"This is about table {name!r}.")
@@ -145,7 +144,6 @@ def _run_split(
     unit_counts: tuple[int, int],
     split: int,
     random_state: int,
-    positive_class: Any,
 ) -> tuple[list[Record], dict[str, type[Warning]]]:
     """One record for each estimator, and their warnings, for the caller to give once each."""
     seeds = np.random.SeedSequence([random_state, unit_counts[0], split]).generate_state(2) >> 1  # some want int32
@@ -162,7 +160,7 @@ def _run_split(
     with warnings.catch_warnings(record=True) as caught, one_blas_thread():
         for name, estimator in estimators.items():
             try:
-                measures = run_trial(estimator, problem, train, test, int(seeds[1]), positive_class)
+                measures = run_trial(estimator, problem, train, test, int(seeds[1]))
             except Exception as error:
                 error.add_note(
                     f"This was {name!r} on split {split} of table {problem.name!r}, train_size={train_size}."

@@ -1,6 +1,7 @@
 """A table made ready for a comparison, and its random splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,8 @@ from smoothforest.columns.frames import Data, as_data, column_of, take_rows
 from smoothforest.columns.inference import looks_like_identifier
 from smoothforest.columns.table import Table
 from smoothforest.estimators.training import prepare
+from smoothforest.study.scorers import ClassScorer, Scorer, scorer_for
+from smoothforest.trees.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,19 @@ class Problem:
     name: str
     X: Any  # as the caller gave it, so that any estimator sees what it expects
     rows: np.ndarray  # of X
-    y: np.ndarray
-    classes: np.ndarray | None
-    units: np.ndarray  # the caller's groups, or else pasted copies: never on both sides of a split
+    sample: Sample  # the targets and units, without columns
+    scorer: Scorer
     strata: np.ndarray  # by unit
     has_groups: bool
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.sample.task.in_user_terms(self.sample.targets)
+
+    @property
+    def units(self) -> np.ndarray:
+        """The caller's groups, or else repeated rows: never on both sides of a split."""
+        return self.sample.units
 
     def features(self, rows: np.ndarray) -> Any:
         if isinstance(self.X, np.ndarray | Table):
@@ -66,18 +77,22 @@ def check_size(size: Any, name: str) -> float:
     raise ValueError(f"{name} must be a share between 0 and 1 or a whole number of rows, but is {size!r}.")
 
 
-def make_problem(name: str, X: Any, y: Any, groups: Any, is_classifier: bool) -> Problem:
+def make_problem(name: str, X: Any, y: Any, groups: Any, is_classifier: bool, positive_class: Any) -> Problem:
     data = as_data(X)
     if not isinstance(X, np.ndarray | Table) and not nw.dependencies.is_into_dataframe(X):
         X = data if isinstance(data, np.ndarray) else np.asarray(X, object)
     sample, _, is_used = prepare(_equality_codes(data), y, None, groups, is_classifier=is_classifier)
-    if sample.task.classes is None or sample.labels is None:
-        y, strata = sample.targets[:, 0], np.zeros(sample.n_units, np.int64)
-    else:
-        if len(sample.task.classes) < 2:
-            raise ValueError(f"The target of table {name!r} has one class, so there is nothing to compare.")
-        y, strata = sample.task.classes[sample.labels], _strata(sample.labels, sample.units)
-    return Problem(name, X, np.flatnonzero(is_used), y, sample.task.classes, sample.units, strata, groups is not None)
+    classes = [] if sample.task.classes is None else sample.task.classes.tolist()
+    if len(classes) == 1:
+        raise ValueError(f"The target of table {name!r} has one class, so there is nothing to compare.")
+    scorer = scorer_for(sample.task)
+    if positive_class is not None:
+        if positive_class not in classes:
+            raise ValueError(f"positive_class={positive_class!r} is not a class of table {name!r}: {classes}.")
+        scorer = ClassScorer(np.asarray(sample.task.classes), np.array([classes.index(positive_class)]))
+    strata = np.zeros(sample.n_units, np.int64) if sample.labels is None else _strata(sample.labels, sample.units)
+    without_columns = replace(sample, X=np.empty((len(sample), 0)), level_starts=sample.level_starts[:1])
+    return Problem(name, X, np.flatnonzero(is_used), without_columns, scorer, strata, groups is not None)
 
 
 def _equality_codes(data: Data) -> np.ndarray:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from smoothforest.explaining.effects import Effect
-from smoothforest.figures import COLOURS, GREY, new_figure
+from smoothforest.figures import COLOURS, GREY, label_x_axis, new_figure
 
 
 def outputs_to_show(effect: Effect, positive: int = 1) -> np.ndarray:
@@ -56,11 +55,7 @@ def _draw_curves(axes: Axes, effect: Effect, lines: np.ndarray) -> list:
         marks += axes.plot(effect.values, mean, color=colour, linewidth=2)
     feet = np.full(len(effect.deciles), 0.02)
     axes.plot(effect.deciles, feet, "|", color=GREY, transform=axes.get_xaxis_transform())
-    if effect.values.dtype.kind == "M":
-        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    else:
-        axes.locator_params("x", integer=bool((effect.values == effect.values.round()).all()))
+    label_x_axis(axes, effect.values)
     axes.grid(axis="y", color="#e6e9ed")
     return marks
 

@@ -15,14 +15,16 @@ from smoothforest.columns.correlation import normal_scores, tight_groups
 from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import Column, Schema
 from smoothforest.explaining.wording import as_dates, name_of, value_text
+from smoothforest.model.column_summary import quantile_levels
 from smoothforest.model.model import Model
 from smoothforest.numerics.scales import centre_and_spread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS, _CURVE_POINTS, _MOST_VALUES_AS_LEVELS, _MADE_UP_ROWS = 200, 30, 4, 1000
-_BAND, _NEAR_SHARE = (0.1, 0.9), 0.15
+_MOST_ROWS, _CURVE_POINTS, _MOST_VALUES_AS_LEVELS = 200, 30, 4
+MADE_UP_ROWS = 1000
+_BAND, _NEAR_SHARE = (0.1, 0.9), 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +74,14 @@ class Effect:
 
 def effect_of(model: Model, column: str | int, X: Any = None, threads: int = 1) -> Effect:
     """A column's effect, averaged over the rows of `X`, or else over rows made up from the model's summary."""
-    index, summary = _index_of(model.schema, column), getattr(model, "summary", None)
+    index, summary = _index_of(model.schema, column), model.summary
     if X is not None:
         rows = model.schema.encode(as_data(X))
         groups = tight_groups(normal_scores(rows, model.schema.level_starts)) if summary is None else summary.groups
         return effect_on_rows(model, index, rows, np.ones(len(rows)), groups, threads)
     if summary is None:
         raise ValueError("This model keeps no summary of its training columns. Give rows like them as X.")
-    rows = summary.made_up_rows(_MADE_UP_ROWS)
+    rows = summary.made_up_rows(MADE_UP_ROWS)
     return effect_on_rows(model, index, rows, np.ones(len(rows)), summary.groups, threads)
 
 
@@ -92,7 +94,7 @@ def effect_on_rows(
         raise ValueError(f"Column {schema.label(index)} has no effect: it is blank, or an identifier that is not used.")
     grid, deciles = _grid(column, X[:, index])
     mates = np.setdiff1d(np.flatnonzero(groups == groups[index]), [index])
-    rows = np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS]
+    rows = _typical_rows(model, X, threads)
 
     def predictions_at(value: float) -> np.ndarray:
         changed = X[rows]
@@ -112,6 +114,16 @@ def effect_on_rows(
     names = tuple(name_of(schema, mate) for mate in mates)
     band = np.minimum(low, mean), np.maximum(high, mean)
     return Effect(name_of(schema, index), values, mean, *band, names, model.classes, deciles)
+
+
+def _typical_rows(model: Model, X: np.ndarray, threads: int) -> np.ndarray:
+    """Evenly spaced in their predictions, so that their mean is that of all rows, and in random order."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(X))[:MADE_UP_ROWS]
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    order = np.argsort(model.predictor.predict(X[rows], threads).reshape(len(rows), -1)[:, -1], kind="stable")
+    return rng.permutation(rows[order[(quantile_levels(_MOST_ROWS) * len(rows)).astype(np.int64)]])
 
 
 def _index_of(schema: Schema, column: str | int) -> int:
@@ -161,5 +173,4 @@ def _mates_at(value: float, x: np.ndarray, mates: np.ndarray, is_numeric: np.nda
     (centre,), (spread,) = centre_and_spread(x[:, None])
     standard = (x - centre) / spread
     slopes = is_numeric * np.mean(standard[:, None] * np.nan_to_num(mates - centre_and_spread(mates)[0]), axis=0)
-    slid = mates[donors] + ((value - x[donors]) / spread)[:, None] * slopes
-    return slid.clip(np.fmin.reduce(mates), np.fmax.reduce(mates))
+    return mates[donors] + ((value - x[donors]) / spread)[:, None] * slopes

@@ -1,140 +1,134 @@
 """What the report says of the columns: how each was read, how much it matters, and which way."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from smoothforest.assessment.importances import Importances
-from smoothforest.columns.schema import Column, Schema
-from smoothforest.model.model import Model
-from smoothforest.numerics.scales import centre_and_spread
-from smoothforest.reporting.effects import effect_of
-from smoothforest.reporting.plots import COLOURS, effect_curve
-from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.columns.correlation import members_of
+from smoothforest.columns.schema import Schema
+from smoothforest.explaining.effect_plot import bare_curves, lines_of, outputs_to_show
+from smoothforest.explaining.effects import Effect
+from smoothforest.explaining.wording import name_of, number_text, value_text
+from smoothforest.figures import COLOURS
+from smoothforest.reporting.plots import address_of
+from smoothforest.study.scorers import Columns
 from smoothforest.study.scores import Score
 from smoothforest.trees.sample import Sample
 
 MOST_RANKED = 12
-_MOST_LISTED, _MOST_EFFECTS, _MOST_LEVELS_NAMED = 1000, 6, 5
+_MOST_LISTED, _MOST_LEVELS_NAMED, _MOST_LEVELS_SHOWN = 1000, 5, 20
 
 
-def name_of(schema: Schema, index: int) -> str:
-    return f"column {index}" if schema.names is None else schema.names[index]
+class Ranked(NamedTuple):
+    """A column, or a group of columns that correlate tightly."""
+
+    leader: int  # the column that stands for it
+    name: str
+    score: Score
+    is_slight: bool
+    is_clear: bool
+    bar: list[float]  # its length and its whisker's ends, in percent of the longest
 
 
-def number_text(value: float, spread: float = np.inf) -> str:
-    """Three digits, or as many more as tell apart values that lie within `spread` of each other."""
-    digits = 3 + int(np.log10(np.clip(abs(value) / spread, 1, 1e12))) if spread else 15
-    if 1000 <= abs(value) < 1e15:
-        digits = max(digits, len(str(int(abs(value)))))
-    return f"{float(f'{value:.{digits}g}'):z,.15g}"
-
-
-def _as_dates(seconds: Any) -> np.ndarray:
-    return (np.asarray(seconds) * 1000).astype("datetime64[ms]")
-
-
-def _value_text(column: Column, value: float) -> str:
-    if np.isnan(value):
-        return "(blank)"
-    if column.kind == "category":
-        return column.levels[int(value)]
-    if column.kind == "date":
-        return str(np.datetime_as_string(_as_dates(value), unit="auto")).replace("T", " ")
-    return number_text(value, column.high - column.low)
-
-
-def readings(schema: Schema, sample: Sample) -> list[dict[str, Any]]:
+def readings(schema: Schema, sample: Sample | None) -> list[dict[str, Any]]:
+    """`sample` is the training rows, if they are at hand."""
     found = []
     for index, column in enumerate(schema.columns[:_MOST_LISTED]):
-        n_blanks = int(np.isnan(sample.X[:, index]).sum())
-        reading = {"name": name_of(schema, index), "kind": column.kind, "blanks": n_blanks, "ends": None}
-        if schema.is_numeric[index] and n_blanks < len(sample):
-            reading["ends"] = [_value_text(column, end) for end in (column.low, column.high)]
+        n_blanks = None if sample is None else int(np.isnan(sample.X[:, index]).sum())
+        blanks = ("some" if column.has_blanks else "0") if n_blanks is None else f"{n_blanks:,}"
+        reading: dict[str, Any] = {"name": name_of(schema, index), "kind": column.kind, "blanks": blanks, "ends": None}
+        if schema.is_numeric[index] and (sample is None or n_blanks != len(sample)):
+            reading["ends"] = [value_text(column, end) for end in (column.low, column.high)]
         found.append(reading | {"levels": column.levels[:_MOST_LEVELS_NAMED], "n_levels": len(column.levels)})
     return found
 
 
-def ranking(schema: Schema, importances: Importances) -> list[dict[str, Any]]:
-    """The most important columns. Bars and their whiskers are in percent of the longest."""
-    top = np.argsort(-importances.mean, kind="stable")[:MOST_RANKED]
-    means, errors = importances.mean[top], importances.std[top]
+def ranking(schema: Schema, importances: Importances, groups: np.ndarray) -> list[Ranked]:
+    members = members_of(groups)
+    means, errors = (np.bincount(groups, each) for each in importances)  # a group's columns share both
+    top = np.argsort(-means, kind="stable")[:MOST_RANKED]
+    means, errors = means[top], errors[top]
     ends = np.column_stack([means, means - errors, means + errors]).clip(0)
-    fewest_errors = max(2, -ndtri(0.25 / len(schema.columns)))  # of many columns, some pass two by chance
-    slight = max(0.02 * means[0], 5e-4)
     ends *= 100 / max(ends.max(), 0.01)
-    return [
-        {
-            "index": index,
-            "name": name_of(schema, index),
-            "score": Score(mean, error, "unitless"),
-            "is_slight": mean <= slight,
-            "is_clear": mean > max(fewest_errors * error, slight),
-            "bar": bar,
-        }
-        for index, mean, error, bar in zip(top.tolist(), means, errors, ends.round(1).tolist(), strict=True)
-    ]
+    fewest_errors = max(2, -ndtri(0.25 / len(members)))  # of many columns, some pass two by chance
+    slight, found = np.clip(0.02 * means[0], 5e-4, 0.01), []
+    for group, mean, error, bar in zip(top, means, errors, ends.round(1).tolist(), strict=True):
+        columns, shares = members[group], importances.mean[members[group]]
+        leaders = columns[shares == shares.max()]
+        name, is_clear = _group_name(schema, columns), mean > max(fewest_errors * error, slight)
+        score = Score(mean, error, "unitless")
+        found.append(Ranked(int(leaders[len(leaders) // 2]), name, score, mean <= slight, is_clear, bar))
+    return found
 
 
-def effect_panels(model: Model, sample: Sample, indices: list[int], threads: int) -> list[dict[str, Any]]:
+def _group_name(schema: Schema, columns: np.ndarray) -> str:
+    names = [name_of(schema, index) for index in columns]
+    if len(names) <= 3:
+        return " + ".join(names)
+    is_a_run = np.ptp(columns) == len(columns) - 1
+    return f"{names[0]} to {names[-1]}" if is_a_run else f"{names[0]} + {len(names) - 1:,} more"
+
+
+def importance_columns(schema: Schema, importances: Importances, groups: np.ndarray) -> Columns:
+    totals, errors = (np.bincount(groups, each)[groups] for each in importances)
+    table = {
+        "column": np.array([name_of(schema, index) for index in range(len(groups))], object),
+        "importance": importances.mean,
+        "standard_error": importances.std,
+        "group": np.array([_group_name(schema, columns) for columns in members_of(groups)], object)[groups],
+        "group_importance": totals,
+        "group_standard_error": errors,
+    }
+    order = np.lexsort((-importances.mean, groups, -totals))
+    return {name: column[order] for name, column in table.items()}
+
+
+def effect_columns(effects: list[Effect]) -> Columns:
+    """One table for all. Its values are text, since columns differ in kind."""
+    tables = [effect.table() for effect in effects]
+    for table in tables:
+        values = table["value"]
+        texts = np.datetime_as_string(values, unit="auto") if values.dtype.kind == "M" else values
+        table["value"] = np.array(
+            [each if isinstance(each, str) else f"{each:.12g}" for each in texts.tolist()], object
+        )
+    return {name: np.concatenate([table[name] for table in tables]) for name in (tables[0] if tables else ())}
+
+
+def effect_panels(effects: list[tuple[Ranked, Effect]], positive: int) -> list[dict[str, Any]]:
     """A curve or a list of levels for each column, all on one scale."""
-    effects = {index: effect_of(model, sample, index, threads) for index in indices[:_MOST_EFFECTS]}
-    shown = {index: _outputs_to_show(effect.means) for index, effect in effects.items()}
-    unit = 1 if model.classes is None else 100
-    means = {index: unit * effect.means[:, shown[index]] for index, effect in effects.items()}
-    if not effects or not (span := float(np.ptp(everything := np.concatenate(list(means.values()), axis=None)))):
+    shown = [outputs_to_show(effect, positive) for _, effect in effects]
+    lines = [lines_of(effect, outputs) for (_, effect), outputs in zip(effects, shown, strict=True)]
+    if not effects or not (span := float(np.ptp(everything := np.concatenate(lines, axis=None)))):
         return []
     low, panels = float(everything.min()), []
-    for index, (grid, _, deciles) in effects.items():
-        column = model.schema.columns[index]
-        panel: dict[str, Any] = {"index": index, "name": name_of(model.schema, index), "picture": None}
-        has_legend = model.classes is not None and len(model.classes) > 2
-        panel["legend"] = (
-            list(zip(np.asarray(model.classes)[shown[index]], COLOURS, strict=False)) if has_legend else []
-        )
-        if deciles is None:
-            places = 100 * (means[index] - low) / span
-            panel["levels"] = [
-                (_value_text(column, value), list(zip(row, COLOURS, strict=False)))
-                for value, row in zip(grid, places, strict=True)
-            ]
-            panel["ends"] = [number_text(end, span) if unit == 1 else f"{end:.1f}%" for end in (low, low + span)]
-            panel["n_hidden"] = max(0, len(column.levels) - np.count_nonzero(~np.isnan(grid)))
+    for (ranked, effect), outputs, own in zip(effects, shown, lines, strict=True):
+        labels = [] if effect.classes is None or len(effect.classes) <= 2 else effect.classes[outputs].tolist()
+        panel: dict[str, Any] = {"effect": effect, "is_clear": ranked.is_clear, "picture": None}
+        panel["legend"] = list(zip(labels, COLOURS, strict=False))
+        if effect.deciles is None:
+            panel |= _level_rows(effect, own, low, span)
         else:
-            axis = _as_dates if column.kind == "date" else np.asarray
-            panel["picture"] = effect_curve(axis(grid), means[index], axis(deciles), (low, low + span))
+            panel["picture"] = address_of(bare_curves(effect, own, (low, low + span)))
         panels.append(panel)
     return panels
 
 
-def _outputs_to_show(means: np.ndarray) -> np.ndarray:
-    """The second of two classes. Of more than there are colours, those that move most."""
-    if means.shape[1] == 2:
-        return np.array([1])
-    return np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[: len(COLOURS)])
+def _level_rows(effect: Effect, lines: np.ndarray, low: float, span: float) -> dict[str, Any]:
+    def text(value: float) -> str:
+        return number_text(value, span) if effect.classes is None else f"{value:.1f}%"
 
-
-def smoothed_sets(bandwidths: Bandwidths) -> np.ndarray:
-    """The set of bandwidths of each tree that is not plain."""
-    return bandwidths.set_of_tree[np.count_nonzero(bandwidths.sets, axis=1)[bandwidths.set_of_tree] > 0]
-
-
-def smoothing(model: Model, sample: Sample, indices: list[int]) -> list[tuple[str, float]]:
-    """Numeric columns' median bandwidths over the smoothed trees, in standard deviations of the trees' input."""
-    bandwidths = model.ensemble.bandwidths
-    if bandwidths is None:
-        return []
-    sets = smoothed_sets(bandwidths)
-    if model.ensemble.curves is not None and sample.is_numeric.any():
-        # Most of AutoForest's trees have one fixed width for all columns, which says nothing about any of them.
-        is_fitted = np.ptp(bandwidths.sets[:, sample.is_numeric], axis=1)[sets] > 0
-        sets = sets[is_fitted] if is_fitted.any() else sets
-    spreads = centre_and_spread(model.ensemble.warp(sample.X)[0][:, indices])[1]
-    return [
-        (name_of(model.schema, index), float(np.median(np.abs(bandwidths.sets[sets, index])) / spread))
-        for index, spread in zip(indices, spreads, strict=True)
-        if len(sets)
-        and model.schema.is_numeric[index]
-        and model.schema.columns[index].high > model.schema.columns[index].low
+    means, places = lines[:, 0], (100 * (lines - low) / span).round(1)
+    departures = np.abs(means - means.mean(axis=1, keepdims=True)).max(axis=0)
+    kept = np.sort(np.argsort(-departures, kind="stable")[:_MOST_LEVELS_SHOWN])
+    levels = [
+        {
+            "name": effect.values[level],
+            "marks": list(zip(places[:, :, level].tolist(), COLOURS, strict=False)),
+            "figures": [text(mean) for mean in means[:, level]],
+        }
+        for level in kept
     ]
+    return {"levels": levels, "ends": [text(low), text(low + span)], "n_hidden": len(effect.values) - len(kept)}

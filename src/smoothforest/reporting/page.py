@@ -1,56 +1,200 @@
 """One self-contained page on a fitted model, for a reader who was not there."""
 
+import html
 import os
-from collections.abc import Sequence
-from itertools import takewhile
-from operator import itemgetter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
 import smoothforest
+from smoothforest.assessment.importances import Importances, Unseen, importances_of, most_importance_rows
 from smoothforest.atomic import write_atomically
 from smoothforest.estimators.base import Estimator
-from smoothforest.reporting import columns, plots
+from smoothforest.explaining.effects import MADE_UP_ROWS
+from smoothforest.explaining.wording import number_text
+from smoothforest.model.model import Model
+from smoothforest.reporting import columns, making
+from smoothforest.reporting.section import Section
+from smoothforest.study.evaluation import evaluate
+from smoothforest.study.pipelines import stages_of, training_rows
+from smoothforest.study.scorers import Columns
 from smoothforest.study.suspects import suspects
-from smoothforest.study.validation import BASELINE, FOREST, MODEL, Validation, remembered, validate
-from smoothforest.trees.sample import Sample
+from smoothforest.study.validation import BASELINE, FOREST, MODEL, Validation, validate
+from smoothforest.tables.writing import as_csv
+from smoothforest.threads import thread_count
+from smoothforest.trees.sample import Sample, some_rows
 
-_MOST_CLASSES = 20
-_MEMBERS = {
-    "random_forest": "trees that split at random places",
-    "best_forest": "trees that split at the best places",
-    "refitted": "trees refitted together with the trend",
-    "logistic": "a logistic regression",
-}
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """A page, which shows inline in a notebook, and what it was drawn from.
+
+    Attributes
+    ----------
+    html : str
+        The whole page.
+    figures : dict
+        Each plot as a matplotlib figure, by name.
+    tables : dict
+        By name, each table as a dict of columns, which a data frame's constructor takes.
+    """
+
+    html: str = field(repr=False)
+    _sections: list[Section] = field(repr=False)
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        return self._gathered(Section.figures)
+
+    @cached_property
+    def tables(self) -> dict[str, Columns]:
+        return self._gathered(Section.tables)
+
+    def _gathered(self, parts_of: Callable[[Section], dict[str, Any]]) -> dict[str, Any]:
+        """With several targets, the names end in the target's number."""
+        return {
+            name if len(self._sections) == 1 else f"{name}_{number}": part
+            for number, section in enumerate(self._sections, 1)
+            for name, part in parts_of(section).items()
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to `path`."""
+        write_atomically(os.fspath(path), self.html.encode())
+
+    def save_tables(self, folder: str | os.PathLike[str]) -> None:
+        """Write each table to `folder` as NAME.csv. The folder is made if need be."""
+        Path(folder).mkdir(exist_ok=True)
+        for name, table in self.tables.items():
+            write_atomically(Path(folder) / f"{name}.csv", csv_of(table))
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's leave each other alone.
+        style = "width: 100%; height: 50rem; border: 0; resize: vertical"
+        return f'<iframe sandbox title="Report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def csv_of(table: Columns) -> bytes:
+    def cells(column: np.ndarray) -> np.ndarray:
+        texts = ["" if cell != cell else str(cell) for cell in column.tolist()]
+        return np.array(texts, object)
+
+    return as_csv(list(table), [cells(column) for column in table.values()])
 
 
 def report(
-    estimator: Estimator,
-    path: str | os.PathLike[str],
+    estimator: Any,
+    path: str | os.PathLike[str] | None = None,
+    X: Any = None,
+    y: Any = None,
     *,
     target: str | None = None,
     title: str | None = None,
     notes: Sequence[str] = (),
     validation: Validation | None = None,
-) -> None:
-    """Write an HTML page on how well a fitted estimator predicts, what drives it, and what looks wrong with its table.
+    places: Sequence[str] | None = None,
+) -> Report:
+    """A page on how well a fitted estimator predicts, what drives it, and what looks wrong with its table.
 
-    `target` is the name to call y by, and `notes` are sentences on how the table was read. The estimator is refitted
-    in five folds, unless `validation` has that from `validate(estimator, plain_forest=True, coverage=True)`.
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        One of ours, or a Pipeline that ends in one. It is refitted in five folds, unless `X` or `validation` is given.
+        A loaded model cannot be, so by itself it gets a page without scores.
+    path : str or path, optional
+        The HTML file to write.
+    X, y : optional
+        New rows and their targets, to report on instead of the training rows.
+    target : str, optional
+        The name to call y by.
+    title : str, optional
+        The heading. By default, "Predicting" and the target.
+    notes : sequence of str, optional
+        Sentences on how the table was read.
+    validation : Validation, optional
+        The scores to show, from `validate` or `evaluate` on this fit. This is how to choose folds or a threshold.
+    places : sequence of str, optional
+        What a warning calls each training row, such as "line 7".
+
+    Returns
+    -------
+    Report
+        It shows inline in a notebook, and has the plots as `figures` and the numbers as `tables`.
     """
-    memory, sample = remembered(estimator)
-    path, model = os.fspath(path), estimator.get_model()
-    if validation is None:
-        validation = validate(estimator, plain_forest=True, coverage=True)
-    elif validation.sample is not sample:
-        raise ValueError("validation is of another fit. Pass the result of validate on this estimator, or None.")
+    stages = stages_of(estimator)
+    ours, training = stages.estimator, training_rows(stages.estimator)
+    model = replace(ours.complete_model(), schema=stages.named_schema())
+    validation = _validation(estimator, model, training, X, y, validation)
+    if validation is not None and validation.is_of_new_rows:
+        section = _on_new_rows(ours, model, validation, target)
+    elif validation is not None and training is not None:
+        importances = None if training.is_constant else ours.get_record().importances
+        warnings = [*validation.warnings, *suspects(estimator, target, places=places)]
+        threads = thread_count(ours.n_jobs)
+        section = Section(target, model, validation, warnings, importances, training.X, training.weights, None, threads)
+    else:
+        section = _without_rows(ours, model, target)
 
-    importances = None if sample.is_constant else memory.importances
-    ranking = [] if importances is None else columns.ranking(model.schema, importances)
-    notable = [each["index"] for each in ranking if not each["is_slight"]]
-    leading = [each["index"] for each in ranking] or list(range(sample.n_columns))[: columns.MOST_RANKED]
+    leading = [each.leader for each in section.ranking] or list(range(len(model.schema.columns)))[: columns.MOST_RANKED]
+    page = _template().render(
+        title=title,
+        notes=[notes] if isinstance(notes, str) else notes,
+        sections=[section],
+        training=training,
+        n_columns=len(model.schema.columns),
+        steps=[type(step).__name__ for step in stages.steps],
+        is_recalibrated=ours.get_model().uncertainty is not None,
+        making=making.making(ours, training is not None and ours.get_record().fit.is_selected),
+        smoothing=making.smoothing(model, section.X, leading),
+        readings=columns.readings(model.schema, training),
+    )
+    found = Report(page.encode(errors="backslashreplace").decode(), [section])
+    if path is not None:
+        found.save(path)
+    return found
+
+
+def _validation(
+    estimator: Any, model: Model, training: Sample | None, X: Any, y: Any, given: Validation | None
+) -> Validation | None:
+    if X is not None or y is not None:
+        if given is not None or X is None:
+            raise ValueError("Give either both X and y, or a validation.")
+        return evaluate(estimator, X, y)
+    if given is not None and given.source is not model.ensemble:
+        raise ValueError("validation is of another fit. Pass the result of validate on this estimator, or None.")
+    if given is None and training is not None:
+        return validate(estimator, plain_forest=True, coverage=True)
+    return given
+
+
+def _on_new_rows(estimator: Estimator, model: Model, validation: Validation, target: str | None) -> Section:
+    sample, rng, threads = validation.sample, np.random.default_rng(0), thread_count(estimator.n_jobs)
+    unseen = Unseen(some_rows(len(sample), most_importance_rows(sample), rng), model.ensemble)
+    importances = None if sample.is_constant else importances_of(sample, [unseen], rng, threads)
+    warnings = list(validation.warnings)
+    return Section(target, model, validation, warnings, importances, sample.X, sample.weights, None, threads)
+
+
+def _without_rows(estimator: Estimator, model: Model, target: str | None) -> Section:
+    if model.summary is None:
+        raise ValueError("This model holds no training rows, nor a summary of them. Give new rows as X and y.")
+    has_importances = hasattr(estimator, "feature_importances_")
+    importances = (
+        Importances(estimator.feature_importances_, estimator.feature_importances_std_) if has_importances else None
+    )
+    X, threads = model.summary.made_up_rows(MADE_UP_ROWS), thread_count(estimator.n_jobs)
+    return Section(target, model, None, [], importances, X, np.ones(len(X)), model.summary.groups, threads)
+
+
+def _template() -> jinja2.Template:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -58,65 +202,5 @@ def report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = pages.get_template("report.html").render(
-        MODEL=MODEL,
-        FOREST=FOREST,
-        BASELINE=BASELINE,
-        number=columns.number_text,
-        version=smoothforest.__version__,
-        title=title,
-        target=target,
-        notes=[notes] if isinstance(notes, str) else notes,
-        sample=sample,
-        classes=None if sample.task.classes is None else sample.task.classes.tolist(),
-        is_weighted=bool(np.ptp(sample.weights)),
-        is_recalibrated=model.uncertainty is not None,
-        suspects=suspects(estimator, target),
-        validation=validation,
-        errors=None if validation.obstacle else _errors(sample, validation.predictions[MODEL]),
-        ranking=ranking,
-        drivers=[each["name"] for each in takewhile(itemgetter("is_clear"), ranking)],
-        effects=columns.effect_panels(model, sample, notable, memory.threads),
-        making=_making(estimator),
-        smoothing=columns.smoothing(model, sample, leading),
-        readings=columns.readings(model.schema, sample),
-    )
-    write_atomically(path, page.encode(errors="backslashreplace"))
-
-
-def _errors(sample: Sample, predictions: np.ndarray) -> dict[str, Any]:
-    if sample.labels is None or sample.task.classes is None:
-        picture = plots.predicted_against_actual(sample.targets[:, 0], predictions)
-        return {"picture": picture, "n_points": min(len(sample), plots.MOST_POINTS)}
-    answers, n_classes = predictions.argmax(axis=1), len(sample.task.classes)
-    judged = np.ones_like(answers) if n_classes == 2 else answers
-    picture = plots.calibration_curve(sample, predictions[np.arange(len(sample)), judged], sample.labels == judged)
-
-    shown = np.sort(np.argsort(-np.bincount(sample.labels, minlength=n_classes), kind="stable")[:_MOST_CLASSES])
-    place = np.full(n_classes, len(shown))
-    place[shown] = np.arange(len(shown))
-    names = [str(label) for label in sample.task.classes[shown].tolist()] + ["(all others)"] * (len(shown) < n_classes)
-    counts = np.zeros((len(names), len(names)), np.int64)
-    np.add.at(counts, (place[sample.labels], place[answers]), 1)
-    n_right = np.bincount(place[sample.labels], answers == sample.labels, len(names))
-    return {"picture": picture, "names": names, "counts": counts.tolist(), "n_right": n_right.tolist()}
-
-
-def _making(estimator: Estimator) -> dict[str, Any]:
-    ensemble, selection = estimator.get_model().ensemble, getattr(estimator, "selection_", None)
-    bandwidths, curves, shares = ensemble.bandwidths, ensemble.curves, getattr(estimator, "member_shares_", {})
-    return {
-        "name": type(estimator).__name__,
-        "call": " ".join(repr(estimator).split()),
-        "n_trees": ensemble.trees.n_trees,
-        "n_leaves": int(ensemble.trees.is_leaf.sum()),
-        "selection": selection,
-        "is_selected": remembered(estimator)[0].fit.is_selected,
-        "members": [(_MEMBERS.get(name, name), share) for name, share in shares.items() if share >= 0.005],
-        "is_limited": getattr(estimator, "max_trees", None) is not None,
-        "is_blend": bool(np.ptp(ensemble.weights)),
-        "n_smoothed": 0 if bandwidths is None else len(columns.smoothed_sets(bandwidths)),
-        "kernel": None if bandwidths is None else bandwidths.kernel,
-        "is_warped": curves is not None,
-        "has_trend": curves is not None and bool(curves.values[:, 1:].any() or curves.level_effects.any()),
-    }
+    pages.globals |= {"MODEL": MODEL, "FOREST": FOREST, "BASELINE": BASELINE, "number": number_text}
+    return pages.get_template("report.html", globals={"version": smoothforest.__version__})

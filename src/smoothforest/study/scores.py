@@ -1,9 +1,10 @@
-"""Scores of left-out predictions, with standard errors that count a unit of rows as one observation."""
+"""A score, with a standard error that counts a unit of rows as one observation."""
 
 import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from smoothforest.trees.sample import Sample
 
@@ -16,6 +17,8 @@ class Score(NamedTuple):
     scale: Scale = "target"
 
     def __str__(self) -> str:
+        if math.isnan(self.value):
+            return "-"
         if self.scale == "unitless":
             return f"{self.value:z.3f} ± {self.error:.3f}"
         if self.error <= 1e-9 * abs(self.value):
@@ -29,52 +32,24 @@ class Score(NamedTuple):
         return " ± ".join(f"{round(number, decimals):z,.{max(decimals, 0)}f}" for number in (self.value, self.error))
 
 
-def mean_of(sample: Sample, values: np.ndarray, scale: Scale = "target") -> Score:
-    shares = sample.weights / sample.weights.sum()
-    mean = float(np.average(values, weights=sample.weights))
-    return Score(mean, _standard_error(sample, shares * (values - mean)), scale)
+UNDEFINED = Score(math.nan, math.nan)
 
 
-def _standard_error(sample: Sample, influences: np.ndarray) -> float:
+def mean_of(sample: Sample, values: np.ndarray, scale: Scale = "target", among: np.ndarray | bool = True) -> Score:
+    """The weighted mean over the rows that `among` marks."""
+    weights = sample.weights * among
+    if not weights.any():
+        return UNDEFINED
+    shares, mean = weights / weights.sum(), float(np.average(values, weights=weights))
+    return Score(mean, standard_error(sample, shares * (values - mean)), scale)
+
+
+def standard_error(sample: Sample, influences: np.ndarray) -> float:
     """`influences` are the rows' terms in the score's first-order expansion. They sum to zero."""
     of_units = np.bincount(sample.units, influences)
     return math.sqrt(of_units @ of_units * sample.n_units / max(sample.n_units - 1, 1))
 
 
-def _reach(sample: Sample) -> float:
-    return float(np.ptp(sample.targets))
-
-
-def squared_errors(sample: Sample, predictions: np.ndarray) -> np.ndarray:
-    """For regression, in units of the target's range so that none overflows. For classes, each row's Brier score."""
-    return sample.task.squared_errors(sample.targets, predictions, _reach(sample))
-
-
-def scores_of(sample: Sample, predictions: np.ndarray) -> dict[str, Score]:
-    """By the name of the measure, the best known first."""
-    squares = squared_errors(sample, predictions)
-    if sample.labels is None:
-        return _regression_scores(sample, squares)
-    is_right = predictions.argmax(axis=1) == sample.labels
-    of_class = np.bincount(sample.labels, sample.weights)
-    within_class = sample.weights / of_class[sample.labels]
-    recalls, n_present = np.bincount(sample.labels, within_class * is_right), np.count_nonzero(of_class)
-    error = _standard_error(sample, within_class * (is_right - recalls[sample.labels]) / n_present)
-    return {
-        "accuracy": mean_of(sample, is_right, "percent"),
-        "balanced accuracy": Score(float(recalls.sum() / n_present), error, "percent"),
-        "Brier score": mean_of(sample, squares, "unitless"),
-    }
-
-
-def _regression_scores(sample: Sample, squares: np.ndarray) -> dict[str, Score]:
-    reach = _reach(sample)
-    square, absolute = mean_of(sample, squares), mean_of(sample, np.sqrt(squares))
-    deviations = squared_errors(sample, np.full(len(sample), sample.mean[0]))
-    variance, root = mean_of(sample, deviations).value, math.sqrt(square.value)
-    unexplained = square.value / variance
-    return {
-        "R²": Score(1 - unexplained, mean_of(sample, squares - unexplained * deviations).error / variance, "unitless"),
-        "RMSE": Score(reach * root, reach * square.error / (2 * root or 1)),
-        "MAE": Score(reach * absolute.value, reach * absolute.error),
-    }
+def is_clearly_positive(score: Score, n_units: int) -> bool:
+    """By a two-sided t-test at the 5% level."""
+    return bool(score.value > stdtrit(max(n_units - 1, 1), 0.975) * score.error)

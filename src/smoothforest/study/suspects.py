@@ -1,74 +1,175 @@
 """What looks wrong with a table, in plain words."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from smoothforest.assessment.record import N_FOLDS
 from smoothforest.columns.inference import looks_like_identifier
-from smoothforest.columns.repeats import copy_units, look_like_replicates
+from smoothforest.columns.repeats import copy_units, input_cells
 from smoothforest.columns.schema import Schema
-from smoothforest.estimators.base import Estimator
-from smoothforest.study.validation import remembered
+from smoothforest.study import leaks
+from smoothforest.study.pipelines import stages_of
+from smoothforest.study.refitting import Refitter
+from smoothforest.tasks.task import Classification, Regression
 from smoothforest.trees.sample import Sample
 
-_MOST_NAMED = 8
-_FEWEST_ROWS_FOR_A_COPY = _FEWEST_VALUES_OF_A_MEASUREMENT = 10
+_MOST_NAMED, _FEWEST_VALUES_OF_A_MEASUREMENT = 8, 10
+_NOTABLE_COPIES = 0.05  # as a share of the rows; fewer change nothing
 
 
-def suspects(estimator: Estimator, target: str | None = None) -> list[str]:
-    """Notes on the rows that an estimator was fitted on, the gravest first. `target` is the name to call y by.
+def suspects(estimator: Any, target: str | None = None, *, places: Sequence[str] | None = None) -> list[str]:
+    """Notes on the rows that an estimator was fitted on, the gravest first.
 
-    Names and labels are quoted as Python does, so a note holds no control characters.
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        One of ours that was fitted in this process, or a Pipeline that ends in one.
+    target : str, optional
+        The name to call y by.
+    places : sequence of str, optional
+        What to call each row, such as "line 7". By default its position, counting from 0.
+
+    Returns
+    -------
+    list of str
+        Names and labels are quoted as Python does, so a note holds no control characters.
     """
-    sample, schema = remembered(estimator)[1], estimator.get_model().schema
-    y = sample.targets[:, 0] if sample.labels is None else sample.labels.astype(np.float64)
-    the_target = "The target" if target is None else f"The target {target!r}"
-    copies = copy_units(sample.X, y)
-    originals = np.unique(copies, return_index=True)[1]  # among pasted rows, any column would seem to fix the target
-    of_target = _of_target(sample.take(originals), schema, y[originals], the_target)
-    return [*of_target, *_of_rows(sample, copies), *_of_columns(sample, schema)]
+    stages = stages_of(estimator)
+    record, schema = stages.estimator.get_record(), stages.named_schema()
+    sample, the_target = Refitter(record).sample, "The target" if target is None else f"The target {target!r}"
+    copies = copy_units(sample.X, _as_numbers(sample))
+    originals = sample.take(np.unique(copies, return_index=True)[1])  # in pasted rows, any column would fix the target
+    return [
+        *_of_target(_CHECKS[sample.task.name](originals, schema), the_target),
+        *_of_wild_rows(getattr(stages.estimator, "wild_rows_", ()), places, the_target),
+        *(_of_given_groups(sample, copies) if record.has_groups else _of_hidden_groups(sample, schema, copies)),
+        *_of_columns(sample, schema),
+    ]
 
 
-def _of_target(sample: Sample, schema: Schema, y: np.ndarray, the_target: str) -> Iterator[str]:
-    n_distinct = len(np.unique(y))
-    if n_distinct == 1:
-        yield f"{the_target} has a single value, so there is nothing to learn. Check that it is the right column."
-        return
-    if _is_serial(y) if sample.labels is None else looks_like_identifier(n_distinct, len(y)):
-        how = "its values count up like row numbers" if sample.labels is None else "nearly all its values differ"
-        yield f"{the_target} looks like an identifier, since {how}. Check that it is the right column."
-        return
-    is_measured = sample.labels is None and n_distinct >= _FEWEST_VALUES_OF_A_MEASUREMENT
-    candidates = np.flatnonzero(schema.is_numeric).tolist() if is_measured else range(sample.n_columns)
-    if copies := [schema.label(index) for index in candidates if _is_copy(sample.X[:, index], y, is_measured)]:
-        yield (
-            f"{the_target} looks like a copy of {_columns(copies)}, perhaps rescaled or relabelled. That gives the "
-            "answer away and makes the score meaningless, unless it is really known before the target is."
-        )
-    if sample.labels is not None and sample.task.classes is not None:
-        pairs = np.unique(sample.units * len(sample.task.classes) + sample.labels)
-        counts = zip(sample.task.classes.tolist(), np.bincount(pairs % len(sample.task.classes)).tolist(), strict=False)
-        if rare := [f"{label!r} ({count})" for label, count in counts if 0 < count < N_FOLDS]:
+def _as_numbers(sample: Sample) -> np.ndarray:
+    return sample.targets[:, 0] if sample.labels is None else sample.labels.astype(np.float64)
+
+
+class _NumberChecks:
+    as_identifier = "its values count up like row numbers"
+
+    def __init__(self, sample: Sample, schema: Schema) -> None:
+        self.sample, self.schema, self.y = sample, schema, _as_numbers(sample)
+        self.n_distinct = len(np.unique(self.y))
+
+    def is_identifier(self) -> bool:
+        return _is_serial(self.y)
+
+    def is_measured(self) -> bool:
+        return self.n_distinct >= _FEWEST_VALUES_OF_A_MEASUREMENT
+
+    def further_notes(self) -> Iterator[str]:
+        return iter(())
+
+
+class _ClassChecks(_NumberChecks):
+    as_identifier = "nearly all its values differ"
+
+    def is_identifier(self) -> bool:
+        return looks_like_identifier(self.n_distinct, len(self.y))
+
+    def is_measured(self) -> bool:
+        return False
+
+    def further_notes(self) -> Iterator[str]:
+        rare, confined, labels = [], [], self.sample.task.in_user_terms(self.sample.targets)
+        for label in np.unique(labels).tolist():
+            units = self.sample.units[labels == label]
+            if len(units) < N_FOLDS:
+                rare.append(f"{label!r} ({len(units)})")
+            elif units.min() == units.max():
+                confined.append(repr(label))
+        if rare:
             yield (
-                f"Too few independent rows to learn or test {'the class' if len(rare) == 1 else 'the classes'} "
-                f"{_listed(rare)}. Check for misspelt labels, or merge rare classes."
+                f"Too few rows to learn or test {_named('the class', 'the classes', rare)}. Check for misspelt labels, "
+                "or merge rare classes."
+            )
+        if confined:
+            yield (
+                f"A single group has all the rows of {_named('the class', 'each of the classes', confined)}. Leaving "
+                "that group out leaves nothing to learn the class from, so the scores count its rows as missed."
             )
 
 
-def _of_rows(sample: Sample, copies: np.ndarray) -> Iterator[str]:
-    n_originals = len(np.unique(copies))
-    if n_copies := len(sample) - n_originals:
-        found = f"{n_copies:,} of {len(sample):,} rows {'is a copy' if n_copies == 1 else 'are copies'} of another row."
-        if len(np.unique(copies * sample.n_units + sample.units)) == n_originals:
-            yield f"{found} Copies are always left out together, so they do not flatter the scores."
+_CHECKS = {Regression.name: _NumberChecks, Classification.name: _ClassChecks}
+
+
+def _of_target(checks: _NumberChecks, the_target: str) -> Iterator[str]:
+    if checks.n_distinct == 1:
+        yield f"{the_target} has a single value, so there is nothing to learn. Check that it is the right column."
+    elif checks.is_identifier():
+        yield f"{the_target} looks like an identifier, since {checks.as_identifier}. Check that it is the right column."
+    else:
+        yield from _of_giveaways(checks.sample, checks.schema, checks.y, checks.is_measured(), the_target)
+        yield from checks.further_notes()
+
+
+def _of_giveaways(sample: Sample, schema: Schema, y: np.ndarray, is_measured: bool, the_target: str) -> Iterator[str]:
+    copies, deciders, blanks = [], [], []
+    for index, x in enumerate(sample.X.T):
+        is_ordered = bool(sample.is_numeric[index])
+        if (is_ordered or not is_measured) and leaks.is_copy(x, y, is_measured):
+            copies.append(schema.label(index))
+        elif not is_measured and leaks.blanks_mark_a_class(x, y):
+            blanks.append(schema.label(index))
+        elif sample.n_columns > 1 and leaks.all_but_decides(x, y, is_measured, is_ordered):
+            deciders.append(schema.label(index))
+    caution = (
+        "That gives the answer away and makes the score meaningless, unless it is really known before the target is."
+    )
+    if copies:
+        yield f"{the_target} looks like a copy of {_columns(copies)}, perhaps rescaled or relabelled. {caution}"
+    if blanks:
+        yield f"{the_target} has a class that is marked almost exactly by the blanks in {_columns(blanks)}. {caution}"
+    if deciders:
+        yield f"{the_target} is all but decided by {_named('column', 'any of the columns', deciders)} alone. {caution}"
+
+
+def _of_wild_rows(rows: Sequence[int], places: Sequence[str] | None, the_target: str) -> Iterator[str]:
+    if len(rows):
+        if places is None:
+            where = f"{_named('row', 'rows', [str(row) for row in rows])} (counting from 0)"
         else:
-            yield f"{found} Some lie in different groups, so the scores and intervals are too optimistic."
-    if look_like_replicates(sample.X[:, sample.is_numeric], sample.units):
+            where = _listed([places[row] for row in rows])
         yield (
-            "The rows look like replicates: most have a near twin, as repeated measurements of one specimen do. If "
-            "so, the scores and intervals are too optimistic for new specimens. Give each row's specimen as its group "
-            "(--groups on the command line, groups= in Python)."
+            f"{the_target} lies far from anything that the other rows explain, in {where}. The fit set "
+            f"{'that value' if len(rows) == 1 else 'those values'} aside. Check for a typo or other units."
+        )
+
+
+def _of_given_groups(sample: Sample, copies: np.ndarray) -> Iterator[str]:
+    n_parted = len(np.unique(copies * sample.n_units + sample.units)) - len(np.unique(copies))
+    if n_parted and leaks.cannot_coincide(sample.X, copies):
+        yield (
+            f"{n_parted:,} {'row is a copy' if n_parted == 1 else 'rows are copies'} of a row in another group, to the "
+            "last digit of measurements that hardly coincide by chance. The scores and intervals are too optimistic."
+        )
+
+
+def _of_hidden_groups(sample: Sample, schema: Schema, copies: np.ndarray) -> Iterator[str]:
+    advice = "(--groups on the command line, groups= in Python)"
+    for index in leaks.subject_columns(sample, schema)[:1]:
+        yield (
+            f"Column {schema.label(index)} looks like the code of a subject or batch, whose rows resemble each other. "
+            f"The scores are too good for new ones, unless that column is given as the groups {advice}."
+        )
+    n_copies = len(sample) - len(np.unique(copies))
+    if n_copies >= _NOTABLE_COPIES * len(sample) and leaks.cannot_coincide(sample.X, copies):
+        found = f"{n_copies:,} of {len(sample):,} rows {'is a copy' if n_copies == 1 else 'are copies'} of another row."
+        yield f"{found} Copies are always left out together, so they do not flatter the scores."
+    if sample.n_units < input_cells(sample.X).max() + 1:
+        yield (
+            f"The {len(sample):,} rows look like replicates of {sample.n_units:,} specimens, since most have a near "
+            "twin. Twins are left out together, so the scores and intervals are for new specimens. If you know each "
+            f"row's specimen, give it as the group {advice}."
         )
 
 
@@ -98,26 +199,12 @@ def _is_serial(values: np.ndarray) -> bool:
     return bool(len(values) >= 20 and is_dense and len(np.unique(values)) == len(values))
 
 
-def _is_copy(x: np.ndarray, y: np.ndarray, is_measured: bool) -> bool:
-    """Whether x puts a measurement y in order, or pairs off one to one with the labels y."""
-    is_known = ~np.isnan(x)
-    if is_known.sum() < max(_FEWEST_ROWS_FOR_A_COPY, len(x) / 2):
-        return False
-    x_codes, y_codes = (np.unique(values[is_known], return_inverse=True)[1] for values in (x, y))
-    n_x, n_y = x_codes.max() + 1, y_codes.max() + 1
-    # Rows in the commonest value say little: any two columns that are nearly all zeros agree on them.
-    if min(len(codes) - np.bincount(codes).max() for codes in (x_codes, y_codes)) < _FEWEST_ROWS_FOR_A_COPY / 2:
-        return False
-    if not is_measured:
-        return bool(n_x == n_y <= len(x_codes) / 2 and len(np.unique(x_codes * n_y + y_codes)) == n_y)
-    if min(n_x, n_y) < _FEWEST_VALUES_OF_A_MEASUREMENT:
-        return False
-    # One order, up to ties, is what a change of units, a logarithm and rounding all keep.
-    return any((np.diff(codes[np.lexsort((codes, x_codes))]) >= 0).all() for codes in (y_codes, -y_codes))
-
-
 def _columns(labels: Sequence[str]) -> str:
-    return f"{'column' if len(labels) == 1 else 'columns'} {_listed(labels)}"
+    return _named("column", "columns", labels)
+
+
+def _named(one: str, several: str, items: Sequence[str]) -> str:
+    return f"{one if len(items) == 1 else several} {_listed(items)}"
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -1,137 +1,120 @@
 """How well the whole procedure predicts rows that it has not seen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from smoothforest.assessment.record import N_FOLDS, TrainingRecord, fit_folds
-from smoothforest.estimators.base import Estimator
+from smoothforest.columns.schema import Schema
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.model.predictor import Predictor
-from smoothforest.study.scores import Score, mean_of, scores_of, squared_errors
-from smoothforest.text import aligned
+from smoothforest.study import splitting
+from smoothforest.study.pipelines import Stages, stages_of
+from smoothforest.study.refitting import PipelineRefitter, Refit, Refitter
+from smoothforest.study.scorers import Scorer, scorer_for
+from smoothforest.study.scores import is_clearly_positive, mean_of
+from smoothforest.study.scoresheet import BASELINE, FOREST, MODEL, Scheme, Validation, check_regions, coverage_of
+from smoothforest.study.splitting import Plan
+from smoothforest.tasks.task import Classification, Regression, Task
 from smoothforest.trees.sample import Sample
 
-CONFIDENCES = (0.5, 0.8, 0.9, 0.95)
-MODEL, FOREST, BASELINE = "this model", "a plain forest", "the baseline"
-_FEWEST_UNITS_TO_JUDGE = 10
-_ROUNDING = 1e-20  # squared errors this small are no errors
+__all__ = ["BASELINE", "FOREST", "MODEL", "Validation", "validate"]
 
-
-class Coverage(NamedTuple):
-    confidence: float
-    covered: Score  # the share of left-out rows whose interval or set held the truth
-    size: float  # the mean width of the intervals, or number of classes in the sets
-
-
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """`predictions` and `scores` are by MODEL, BASELINE and FOREST. They are empty where `obstacle` says why."""
-
-    sample: Sample = field(repr=False)
-    n_folds: int = 0
-    predictions: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    scores: dict[str, dict[str, Score]] = field(default_factory=dict)
-    coverage: tuple[Coverage, ...] = ()
-    obstacle: str | None = None
-
-    def describe(self, method: str) -> str:
-        if method != BASELINE:
-            return method
-        return "always guessing the " + ("mean" if self.sample.labels is None else "commonest class")
-
-    def gain(self, rival: str = BASELINE) -> float:
-        """The share of the rival's squared error that the model saves, or 0 unless a paired t-test over units shows
-        a difference at the 5% level."""
-        sample = self.sample
-        if self.obstacle is not None or sample.n_units < _FEWEST_UNITS_TO_JUDGE:
-            return 0.0
-        ours, theirs = (squared_errors(sample, self.predictions[method]) for method in (MODEL, rival))
-        saved = mean_of(sample, theirs - ours)
-        is_clear = abs(saved.value) > stdtrit(sample.n_units - 1, 0.975) * saved.error + _ROUNDING
-        return saved.value / max(mean_of(sample, theirs).value, _ROUNDING) if is_clear else 0.0
-
-    def verdict(self, rival: str = BASELINE) -> str:
-        if self.obstacle is not None:
-            return self.obstacle
-        name, gain, n_units = self.describe(rival), self.gain(rival), self.sample.n_units
-        if n_units < _FEWEST_UNITS_TO_JUDGE:
-            return f"{n_units} independent rows are too few to tell whether the model does better than {name}."
-        if gain <= 0:
-            return f"The model {'does' if gain else 'is not clearly better or'} worse than {name}."
-        loss = "squared error" if self.sample.labels is None else "Brier score"
-        amount = "under 1%" if gain < 0.01 else "over 99%" if gain > 0.99 else f"{gain:.0%}"
-        return f"The model does better than {name}: its {loss} is {amount} lower."
-
-    def lines(self) -> list[str]:
-        """The result as plain text."""
-        if self.obstacle is not None:
-            return [self.obstacle]
-        table = [["", *self.scores[MODEL]]]
-        table += [[self.describe(method), *map(str, scores.values())] for method, scores in self.scores.items()]
-        kind = "intervals" if self.sample.labels is None else "sets"
-        return [
-            f"Scores on unseen rows ({self.n_folds}-fold cross-validation, ± one standard error):",
-            *(f"  {line}" for line in aligned(table)),
-            self.verdict(),
-            *(f"90% {kind} held the truth for {c.covered} of rows." for c in self.coverage if c.confidence == 0.9),
-        ]
-
-
-def remembered(estimator: Estimator) -> tuple[TrainingRecord, Sample]:
-    """What an estimator keeps of its training, which lasts only as long as the process that fitted it."""
-    if not isinstance(estimator, Estimator):
-        raise TypeError(f"Expected a fitted smoothforest estimator, not a {type(estimator).__name__}.")
-    record = estimator.get_record()
-    assert record.sample is not None
-    return record, record.sample
+_PLAIN_FORESTS = {Regression.name: ForestRegressor, Classification.name: ForestClassifier}
+_LATER_SHARE, _FEWEST_ROWS_FOR_ANOTHER_QUESTION, _COMMON_REPEATS, _MUCH_WORSE = 0.25, 20, 0.2, 1.5
 
 
 def validate(
-    estimator: Estimator,
-    progress: Callable[[int, int], None] | None = None,
+    estimator: Any,
+    cv: Any = None,
+    time: Any = None,
     *,
+    X: Any = None,
+    y: Any = None,
+    threshold: float | None = None,
+    positive_class: Any = None,
     plain_forest: bool = False,
     coverage: bool = False,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Validation:
     """Repeat everything that `fit` did without each fold in turn, and score the predictions for the folds.
 
-    `progress(done, total)` is called at the start and after each fold. `plain_forest` adds a default forest on the
-    same folds, and `coverage` checks the fold models' own intervals or sets. Neither changes the model's score.
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        One of ours that was fitted in this process, or a Pipeline that ends in one.
+    cv : int, splitter or list of (train, test) positions, optional
+        The number of folds, five by default, or any scikit-learn splitter. A splitter is given the fit's groups, and
+        with `time` the rows in their order of time.
+    time : str, int or array of shape (rows,), optional
+        A column, or each row's date or number. The later half of the rows is then predicted from earlier rows alone.
+    X, y : optional
+        For a Pipeline, the table that it was fitted on, so that all its steps are refitted. They are needed if a
+        step may have seen the target.
+    threshold : float, optional
+        For two classes, the probability from which a row is called positive. By default the likelier class is called.
+    positive_class : label, optional
+        By default the second of two.
+    plain_forest : bool, default=False
+        Whether to score a default forest on the same folds as well.
+    coverage : bool, default=False
+        Whether to check the fold models' own intervals or sets.
+    progress : callable, optional
+        Called with the number of folds done and their total, at the start and after each fold.
+
+    Returns
+    -------
+    Validation
+        Prints as a table. Neither `plain_forest` nor `coverage` changes the model's scores.
     """
-    record, sample = remembered(estimator)
+    stages = stages_of(estimator)
+    refitter, schema = _refitter_for(stages, X, y), stages.named_schema()
+    record, sample = refitter.record, refitter.sample
+    scorer = scorer_for(sample.task, threshold, positive_class)
+    if isinstance(cv, Integral) and int(cv) < 2:
+        raise ValueError(f"cv must be at least 2 folds, or a splitter, but is {cv!r}.")
     if reason := _obstacle(record, sample):
-        return Validation(sample, obstacle=f"There is no cross-validated score, since {reason}.")
-    assert record.recipe is not None
+        obstacle, source = f"There is no cross-validated score, since {reason}.", record.fit.ensemble
+        return Validation(sample, scorer, Scheme("", ""), record.caller_rows, obstacle=obstacle, source=source)
 
-    n_folds, progress = min(N_FOLDS, sample.n_units), progress or (lambda done, total: None)
-    of_folds, of_forest, of_intervals = np.random.default_rng(record.seed).spawn(3)
-    forest = (ForestRegressor if sample.labels is None else ForestClassifier)(n_jobs=record.threads)
-    shape = (len(sample),) if sample.task.classes is None else (len(sample), len(sample.task.classes))
-    predictions = {method: np.empty(shape) for method in (MODEL, FOREST, BASELINE) if plain_forest or method != FOREST}
-    is_covered, sizes = np.full((2, len(CONFIDENCES), len(sample)), np.nan)
-    progress(0, n_folds)
-    for done, fold in enumerate(fit_folds(sample, record.recipe, of_folds), 1):
-        training, rows = sample.take(fold.trained_on), fold.rows
-        predictor = record.predictor_of(fold, of_intervals if coverage else None)
-        predictions[MODEL][rows] = predictor.predict(sample.X[rows], record.threads)
-        if plain_forest:
-            rival = Predictor(sample.task, forest.fit_encoded(training, of_forest).ensemble)
-            predictions[FOREST][rows] = rival.predict(sample.X[rows], record.threads)
-        predictions[BASELINE][rows] = sample.task.plain_link(training.mean[None])
-        is_covered[:, rows], sizes[:, rows] = _cover(predictor, sample.take(rows), predictions[MODEL][rows])
-        progress(done, n_folds)
+    of_folds, of_refits, of_forest, of_others = np.random.default_rng(record.seed).spawn(4)
+    timeline = None if time is None else splitting.given_timeline(record, sample, schema, time, X)
+    plan = _plan(refitter, cv, timeline, of_folds)
+    refits = refitter.refits(plan.splits, of_refits, coverage)
+    if cv is None and timeline is None and X is None:  # the folds that importances use too
+        assert record.recipe is not None
+        refits = (
+            refitter.refit_from(fold, of_refits if coverage else None)
+            for fold in fit_folds(sample, record.recipe, of_folds)
+        )
+    scoring = _Scoring(refitter, scorer)
+    found = scoring.run(plan, _reported(refits, len(plan.splits), progress), of_forest if plain_forest else None)
 
-    coverages = tuple(
-        Coverage(confidence, mean_of(sample, held, "percent"), float(np.average(size, weights=sample.weights)))
-        for confidence, held, size in zip(CONFIDENCES, is_covered, sizes, strict=True)
-        if not np.isnan(held).any()
-    )
-    scores = {method: scores_of(sample, answers) for method, answers in predictions.items()}
-    return Validation(sample, n_folds, predictions, scores, coverages)
+    if timeline is not None:
+        return found
+    if cv is not None and not isinstance(cv, Integral):
+        return _with_parted_units_named(found, plan, sample)
+    return _with_seen_inputs(_with_later_rows(found, scoring, schema, of_others), scoring, of_others)
+
+
+def _refitter_for(stages: Stages, X: Any, y: Any) -> Refitter:
+    refitter = Refitter(stages.estimator.get_record())
+    record, sample = refitter.record, refitter.sample
+    if X is None and y is None:
+        for name in stages.steps_that_may_see_the_target():
+            raise ValueError(
+                f"The pipeline's step {name} may have seen the target of every row, so it has to be refitted in each "
+                "fold. Give the table that the pipeline was fitted on: validate(pipeline, X=X, y=y). A report takes "
+                "that result as its validation."
+            )
+        return refitter
+    is_as_long = X is not None and y is not None and np.shape(X)[0] == len(y) == record.n_caller_rows
+    if not is_as_long or (np.ravel(y)[record.caller_rows] != sample.task.in_user_terms(sample.targets)).any():
+        raise ValueError("X and y must be the table that was fitted, in the same order. For new rows, use evaluate.")
+    return PipelineRefitter(record, stages, X)
 
 
 def _obstacle(record: TrainingRecord, sample: Sample) -> str | None:
@@ -142,10 +125,130 @@ def _obstacle(record: TrainingRecord, sample: Sample) -> str | None:
     return "the target has a single value" if sample.is_constant else None
 
 
-def _cover(predictor: Predictor, unseen: Sample, answers: np.ndarray) -> np.ndarray:
-    """(2, confidences, rows): whether the truth is held, and the size. NaN where the fold model gives no answer."""
-    found, uncertainty = np.full((2, len(CONFIDENCES), len(unseen)), np.nan), predictor.uncertainty
-    for index, confidence in enumerate(CONFIDENCES):
-        if uncertainty is not None and confidence <= uncertainty.highest_confidence:
-            found[:, index] = uncertainty.check(unseen.X, answers, unseen.targets, confidence)
-    return found
+def _plan(refitter: Refitter, cv: Any, timeline: splitting.Timeline | None, rng: np.random.Generator) -> Plan:
+    if cv is not None and not isinstance(cv, Integral):
+        return splitting.splitter_plan(refitter.record, refitter.sample, cv, timeline)
+    n_folds = N_FOLDS if cv is None else int(cv)
+    if timeline is not None:
+        return splitting.forward_plan(timeline, n_folds)
+    return splitting.random_plan(refitter.sample, n_folds, rng)
+
+
+def _reported(refits: Iterable[Refit], total: int, progress: Callable[[int, int], None] | None) -> Iterator[Refit]:
+    progress = progress or (lambda done, total: None)
+    progress(0, total)
+    for done, refit in enumerate(refits, 1):
+        yield refit
+        progress(done, total)
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    refitter: Refitter
+    scorer: Scorer
+
+    def run(self, plan: Plan, refits: Iterable[Refit], of_forest: np.random.Generator | None = None) -> Validation:
+        """Pool the folds in the order of the rows. With `of_forest`, a plain forest is scored as well."""
+        record = self.refitter.record
+        tested, answers, checked = zip(*(self._judge(refit, of_forest) for refit in refits), strict=True)
+        order = np.argsort(rows := np.concatenate(tested), kind="stable")
+        sample = self.refitter.sample.take(rows[order])
+        return Validation(
+            sample,
+            self.scorer,
+            plan.scheme,
+            record.caller_rows[rows[order]],
+            {method: np.concatenate([each[method] for each in answers])[order] for method in answers[0]},
+            coverage_of(sample, self.scorer, np.concatenate(checked, axis=2)[..., order]),
+            len(plan.splits),
+            times=None if plan.timeline is None else plan.timeline.at(rows[order]),
+            source=record.fit.ensemble,
+        )
+
+    def _judge(
+        self, refit: Refit, of_forest: np.random.Generator | None
+    ) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+        (trained_on, rows), predictor, training, X = refit
+        sample, threads = self.refitter.sample, self.refitter.record.threads
+        own = {MODEL: predictor.predict(X, threads)}
+        if of_forest is not None:
+            forest = _PLAIN_FORESTS[training.task.name](n_jobs=threads).fit_encoded(training, of_forest)
+            own[FOREST] = Predictor(training.task, forest.ensemble).predict(X, threads)
+        answers = {method: _for_all_classes(each, training.task, sample.task) for method, each in own.items()}
+        answers[BASELINE] = sample.task.plain_link(np.tile(sample.take(trained_on).mean, (len(rows), 1)))
+        return rows, answers, _check_own_regions(refit, own[MODEL], sample.take(rows))
+
+
+def _for_all_classes(answers: np.ndarray, own: Task, task: Task) -> np.ndarray:
+    """A pipeline's fold knows only the classes that it was trained on."""
+    if own.classes is None or task.classes is None:
+        return answers
+    return answers @ (own.classes[:, None] == task.classes)
+
+
+def _check_own_regions(refit: Refit, answers: np.ndarray, unseen: Sample) -> np.ndarray:
+    own = refit.training.task
+    if not isinstance(own, Classification):
+        return check_regions(refit.predictor, refit.X, unseen.targets, answers)
+    is_class = unseen.task.in_user_terms(unseen.targets)[:, None] == own.classes
+    checked = check_regions(refit.predictor, refit.X, own.targets_of(is_class.argmax(axis=1)), answers)
+    checked[0] *= is_class.any(axis=1)  # no set holds a class that the fold does not know
+    return checked
+
+
+def _with_parted_units_named(found: Validation, plan: Plan, sample: Sample) -> Validation:
+    is_parted = np.concatenate([np.isin(sample.units[rows], sample.units[seen]) for seen, rows in plan.splits])
+    if not is_parted.any():
+        return found
+    warning = (
+        f"These splits train on the group or a repeat of {np.count_nonzero(is_parted):,} of the {len(is_parted):,} "
+        "tested rows, so the scores are too good for new groups or inputs. GroupKFold keeps them together."
+    )
+    return replace(found, warnings=(*found.warnings, warning))
+
+
+def _with_later_rows(found: Validation, scoring: _Scoring, schema: Schema, rng: np.random.Generator) -> Validation:
+    """Random folds only fill in gaps in time, so a table with dates is also scored on its last rows."""
+    sample = scoring.refitter.sample
+    apparent = splitting.apparent_timeline(sample, schema)
+    if apparent is None or len(sample) < _FEWEST_ROWS_FOR_ANOTHER_QUESTION:
+        return found
+    plan = splitting.forward_plan(apparent, 1, _LATER_SHARE)
+    later = scoring.run(plan, scoring.refitter.refits(plan.splits, rng, with_regions=True))
+
+    # The same rows were also predicted in the random folds, so the two errors can be paired.
+    forward, mixed = (
+        scoring.scorer.losses(later.sample, answers)
+        for answers in (later.predictions[MODEL], found.predictions[MODEL][plan.splits[0].rows])
+    )
+    excess = mean_of(later.sample, forward - _MUCH_WORSE * mixed)
+    advice = f"To score on later rows only, use --time {apparent.name} (time= in Python)."
+    later = replace(later, scheme=later.scheme._replace(advice=advice))
+    found = replace(found, others=found.others | {later.scheme.rows: later})
+    if not is_clearly_positive(excess, later.sample.n_units):
+        return found
+    warning = (
+        "Later rows are predicted much worse than rows from among the others, so the main scores flatter a forecast."
+    )
+    return replace(found, warnings=(*found.warnings, warning))
+
+
+def _with_seen_inputs(found: Validation, scoring: _Scoring, rng: np.random.Generator) -> Validation:
+    """Rows that share their inputs are left out together, which is too hard a test where inputs will recur."""
+    sample = scoring.refitter.sample
+    is_repeat = np.bincount(sample.units)[sample.units] > 1
+    one_of_each = sample.targets[np.unique(sample.units, return_index=True)[1]]
+    are_copies = (sample.targets == one_of_each[sample.units]).all()  # to predict a copy from its original is no test
+    is_common = is_repeat.mean() >= _COMMON_REPEATS and len(sample) >= _FEWEST_ROWS_FOR_ANOTHER_QUESTION
+    if scoring.refitter.record.has_groups or are_copies or not is_common:
+        return found
+    splits, scheme, _ = splitting.single_rows_plan(sample, N_FOLDS, rng)
+    seen = [
+        split._replace(rows=split.rows[np.isin(sample.units[split.rows], sample.units[split.trained_on])])
+        for split in splits
+    ]
+    plan = Plan([split for split in seen if len(split.rows)], scheme)
+    if not plan.splits:
+        return found
+    again = scoring.run(plan, scoring.refitter.refits(plan.splits, rng, with_regions=False))
+    return replace(found, scheme=found.scheme._replace(rows="new inputs"), others=found.others | {scheme.rows: again})

@@ -1,0 +1,43 @@
+"""Passing groups to an estimator, however deep in it the part that takes them lies."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from smoothforest.study.pipelines import parts_of
+
+_DEFAULT_FOLDS = 5
+
+
+def fit_with_groups(model: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
+    """`model` is changed, so it must be a copy."""
+    if has_fit_parameter(model, "groups") and not hasattr(model, "cv"):
+        model.fit(X, y, groups=groups)
+        return
+    with config_context(enable_metadata_routing=True):
+        for part in parts_of(model):
+            if has_fit_parameter(part, "groups") and hasattr(part, "set_fit_request"):
+                part.set_fit_request(groups=True)
+            if _is_search(part) and (part.cv is None or isinstance(part.cv, int)):
+                folds = StratifiedGroupKFold if is_classifier(part) else GroupKFold
+                part.cv = folds(min(part.cv or _DEFAULT_FOLDS, len(np.unique(groups))))
+        if _takes_groups(model):
+            model.fit(X, y, groups=groups)
+            return
+    model.fit(X, y)
+
+
+def _is_search(part: Any) -> bool:
+    return hasattr(part, "cv") and hasattr(part, "refit") and hasattr(part, "estimator")
+
+
+def _takes_groups(model: Any) -> bool:
+    try:
+        return bool(get_routing_for_object(model).consumes("fit", ["groups"]))
+    except NotImplementedError:  # a few of scikit-learn's ensembles route nothing
+        return False

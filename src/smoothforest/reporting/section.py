@@ -1,0 +1,92 @@
+"""Everything that a report has on one target."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from smoothforest.assessment.importances import Importances
+from smoothforest.columns.correlation import normal_scores, tight_groups
+from smoothforest.explaining.effect_plot import effect_figure
+from smoothforest.explaining.effects import Effect, effect_on_rows
+from smoothforest.model.model import Model
+from smoothforest.reporting import columns, plots
+from smoothforest.reporting.columns import Ranked
+from smoothforest.reporting.errors import Errors, errors_of
+from smoothforest.study.scorers import Columns
+from smoothforest.study.scoresheet import Validation
+
+_MOST_EFFECTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    target: str | None
+    model: Model
+    validation: Validation | None  # None for a model without rows
+    warnings: list[str]
+    importances: Importances | None
+    X: np.ndarray  # encoded rows to average effects over
+    weights: np.ndarray
+    groups: np.ndarray | None  # of the columns that correlate tightly, as the importances took them
+    threads: int
+
+    @property
+    def positive(self) -> int:
+        return getattr(self.validation and self.validation.scorer, "positive", 1)
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        return (
+            tight_groups(normal_scores(self.X, self.model.schema.level_starts)) if self.groups is None else self.groups
+        )
+
+    @cached_property
+    def errors(self) -> Errors | None:
+        return None if self.validation is None or self.validation.obstacle else errors_of(self.validation)
+
+    @cached_property
+    def pictures(self) -> dict[str, str]:
+        return {name: plots.address_of(figure) for name, figure in (self.errors.figures if self.errors else {}).items()}
+
+    @cached_property
+    def ranking(self) -> list[Ranked]:
+        return [] if self.importances is None else columns.ranking(self.model.schema, self.importances, self._groups)
+
+    @property
+    def n_groups(self) -> int:
+        return int(self._groups.max()) + 1
+
+    @property
+    def drivers(self) -> list[str]:
+        return [each.name for each in takewhile(lambda each: each.is_clear, self.ranking)]
+
+    @cached_property
+    def effects(self) -> list[tuple[Ranked, Effect]]:
+        notable = [each for each in self.ranking if not (each.is_slight or np.isnan(self.X[:, each.leader]).all())]
+        return [
+            (each, effect_on_rows(self.model, each.leader, self.X, self.weights, self._groups, self.threads))
+            for each in notable[:_MOST_EFFECTS]
+        ]
+
+    @cached_property
+    def panels(self) -> list[dict[str, Any]]:
+        return columns.effect_panels(self.effects, self.positive)
+
+    def figures(self) -> dict[str, Figure]:
+        found = dict(self.errors.figures) if self.errors else {}
+        if self.ranking:
+            names, scores = [each.name for each in self.ranking], [each.score for each in self.ranking]
+            found["importances"] = plots.importance_bars(names, scores)
+        return found | {f"effect of {effect.name}": effect_figure(effect, self.positive) for _, effect in self.effects}
+
+    def tables(self) -> dict[str, Columns]:
+        found = {} if self.validation is None else self.validation.tables()
+        if self.importances is not None:
+            found["importances"] = columns.importance_columns(self.model.schema, self.importances, self._groups)
+        if self.effects:
+            found["effects"] = columns.effect_columns([effect for _, effect in self.effects])
+        return found
