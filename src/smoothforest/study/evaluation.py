@@ -17,6 +17,7 @@ from smoothforest.threads import thread_count
 from smoothforest.trees.sample import Sample
 
 _MOST_SHIFTS_NAMED, _FEWEST_VALUES_TO_RECOGNISE = 5, 8
+_HARMLESS_SHARE = 0.02  # of rows that were also in training
 
 
 def evaluate(
@@ -103,7 +104,7 @@ def _on_known_rows(estimator: Estimator, model: Model, sample: Sample) -> list[s
     # Where training rows repeat each other, new rows will repeat them too.
     counts = np.unique(old, return_counts=True)[1]
     recurring = counts[counts > 1].sum() / len(old)
-    if n_known <= 2 * recurring * len(new) + 2:
+    if n_known <= (2 * recurring + _HARMLESS_SHARE) * len(new) + 2:
         return []
     return [f"{n_known:,} of these {len(new):,} rows were among those that the model was fitted on, {consequence}"]
 

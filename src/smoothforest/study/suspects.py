@@ -9,6 +9,7 @@ from smoothforest.assessment.record import N_FOLDS
 from smoothforest.columns.inference import looks_like_identifier
 from smoothforest.columns.repeats import copy_units, input_cells
 from smoothforest.columns.schema import Schema
+from smoothforest.explaining.wording import could_be_years
 from smoothforest.study import leaks
 from smoothforest.study.pipelines import stages_of
 from smoothforest.study.refitting import Refitter
@@ -180,7 +181,7 @@ def _of_columns(sample: Sample, schema: Schema) -> Iterator[str]:
             unused.append(schema.label(index))
         elif np.isnan(x).all() or (x == x[0]).all():
             constant.append(schema.label(index))
-        elif column.kind == "number" and _is_serial(x):
+        elif column.kind == "number" and not could_be_years(column) and _is_serial(x):
             serial.append(schema.label(index))
     if serial:
         yield (
