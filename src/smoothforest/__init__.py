@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from smoothforest.interop.c_source import to_c as to_c
     from smoothforest.interop.onnx_graph import to_onnx as to_onnx
     from smoothforest.reporting.page import report as report
+    from smoothforest.study.evaluation import evaluate as evaluate
+    from smoothforest.study.suspects import suspects as suspects
+    from smoothforest.study.validation import validate as validate
     from smoothforest.tables.frames import read_table as read_table
 
 __version__ = "0.2.0"
@@ -34,11 +37,14 @@ _HOMES = {
     "SmoothedForestRegressor": "estimators.smoothed",
     "compare": "comparing.comparison",
     "compress": "estimators.compress",
+    "evaluate": "study.evaluation",
     "load": "estimators.loading",
     "read_table": "tables.frames",
     "report": "reporting.page",
+    "suspects": "study.suspects",
     "to_c": "interop.c_source",
     "to_onnx": "interop.onnx_graph",
+    "validate": "study.validation",
 }
 __all__ = list(_HOMES)
 

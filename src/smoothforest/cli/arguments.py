@@ -10,6 +10,7 @@ from smoothforest import __version__
 COMMANDS = (
     "fit",
     "predict",
+    "evaluate",
     "info",
     "compare",
     "export",

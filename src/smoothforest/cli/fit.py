@@ -5,11 +5,14 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from smoothforest.cli.describing import column_rows, counted, format_words
 from smoothforest.cli.methods import check_max_trees, estimator_for
 from smoothforest.cli.notes import FitNotes
 from smoothforest.cli.options.shared import gathered
 from smoothforest.cli.outputs import check_outputs
+from smoothforest.cli.reports import report_outputs, wants_report, write_report
 from smoothforest.cli.terminal import note, progress, say, say_table, warnings_as_notes
 from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.schema import DataWarning
@@ -18,6 +21,7 @@ from smoothforest.tables.for_fitting import TrainingTable, read_for_fitting
 from smoothforest.tables.opening import source_name
 from smoothforest.tables.options import FileOptions, Roles
 from smoothforest.tables.targets import Target
+from smoothforest.tasks.decisions import positive_index
 
 _MOST_COLUMNS_SHOWN = 40
 _OTHER_TASK = {
@@ -28,19 +32,21 @@ _OTHER_TASK = {
 
 def run(arguments: Namespace) -> None:
     check_max_trees([arguments.method], arguments.max_trees)
-    check_outputs([arguments.output, arguments.report], [arguments.data])
+    check_outputs([arguments.output, *report_outputs(arguments)], [arguments.data])
     with warnings_as_notes() as remarks:
         table = read_for_fitting(arguments.data, gathered(FileOptions, arguments), gathered(Roles, arguments))
     warnings.filterwarnings("ignore", ".*looks like an identifier", DataWarning)  # the list of columns says so
     source = source_name(arguments.data)
     _say_how_it_was_read(table, source)
+    choices = {"threshold": arguments.threshold, "positive_class": arguments.positive_class}
+    positive_index(np.unique(table.target.values) if table.target.task == "classification" else None, **choices)
 
     # Only now, so that a mistake in the file or the options is reported at once.
     from smoothforest.model.file import save_model
     from smoothforest.study.suspects import suspects
     from smoothforest.study.validation import validate
 
-    target, has_report = table.target, arguments.report is not None
+    target, has_report = table.target, wants_report(arguments)
     wishes = {"random_state": arguments.seed, "n_jobs": arguments.jobs, "categorical_features": table.forced or None}
     estimator = estimator_for(arguments.method, target.task, arguments, intervals=True, **wishes)
     if arguments.target_range != "auto":
@@ -49,22 +55,26 @@ def run(arguments: Namespace) -> None:
         estimator.set_params(target_range=arguments.target_range)
     with progress("Fitting"):
         estimator.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
-    for remark in suspects(estimator, target.name):
+    places = None
+    for remark in suspects(estimator, target.name, places=places):
         note(remark)
     with progress("Cross-validating") as advance:
-        validation = validate(estimator, progress=advance, plain_forest=has_report, coverage=has_report)
+        validation = validate(
+            estimator,
+            time=table.times,
+            progress=advance,
+            **choices,
+            plain_forest=has_report,
+            coverage=has_report or table.times is not None,
+        )
     summary = [f"Fitted to {counted(len(table.X), 'row')}.", *validation.lines()]
     say(f"Fitted {type(estimator).__name__} with {counted(estimator.n_trees_, 'tree')}.")
     for line in validation.lines():
         say(line)
 
     if has_report:
-        from smoothforest.reporting.page import report
-
         notes = [*_sentences(table, Path(source).name), *remarks]
-        with progress("Writing the report"):
-            report(estimator, arguments.report, target=target.name, notes=notes, validation=validation)
-        say(f"Wrote the report to {arguments.report}.")
+        write_report(arguments, estimator, target=target.name, notes=notes, validation=validation, places=places)
     if arguments.output is None:
         say("The model was not saved. Add -o MODEL.sf to keep it.")
         return

@@ -16,6 +16,7 @@ from smoothforest.tables.for_predicting import model_inputs
 from smoothforest.tables.opening import open_sheet
 from smoothforest.tables.options import FileOptions
 from smoothforest.tables.writing import check_table_name
+from smoothforest.tasks.decisions import decide, positive_index
 from smoothforest.threads import thread_count
 
 Answers = dict[str, np.ndarray]
@@ -25,11 +26,17 @@ def run(arguments: Namespace) -> None:
     check_outputs([arguments.output], [arguments.model, arguments.data])
     check_table_name(arguments.output)
     model, threads = load_model(arguments.model), thread_count(arguments.jobs)
+    positive = positive_index(model.classes, arguments.threshold, arguments.positive_class)
     with open_sheet(arguments.data, gathered(FileOptions, arguments), schema=model.schema) as whole:
         sheet = whole.without(arguments.drop)
         table = model_inputs(sheet, model.schema)
     confidence = _confidence(model, arguments.confidence)
-    answers = (_values if model.classes is None else _classes)(model, table, confidence, threads)
+    if model.classes is None:
+        answers = _values(model, table, confidence, threads)
+    else:
+        answers = _classes(model, table, confidence, threads, arguments.threshold, positive)
+        if arguments.threshold is not None:
+            note(f"Rows are called {str(model.classes[positive])!r} from a probability of {arguments.threshold:g} up.")
 
     is_outside = model.schema.outside_training(table)
     answers["outside_training"] = _joined(is_outside, model.schema.names or list(sheet.names.values()))
@@ -65,10 +72,12 @@ def _values(model: Model, table: Table, confidence: float | None, threads: int) 
     return dict(zip(names, model.predictions_and_intervals(table, confidence, threads).T, strict=True))
 
 
-def _classes(model: Model, table: Table, confidence: float | None, threads: int) -> Answers:
+def _classes(
+    model: Model, table: Table, confidence: float | None, threads: int, threshold: float | None, positive: int
+) -> Answers:
     assert model.classes is not None
     labels, probabilities = [str(label) for label in model.classes.tolist()], model.predict(table, threads)
-    answers = {"prediction": np.array(labels, object)[probabilities.argmax(axis=1)]}
+    answers = {"prediction": np.array(labels, object)[decide(probabilities, threshold, positive)]}
     answers |= {f"probability_{label}": column for label, column in zip(labels, probabilities.T, strict=True)}
     if confidence is not None:
         answers[f"set_{_percent(confidence)}"] = _joined(model.predictor.sets(probabilities, confidence), labels)

@@ -26,10 +26,9 @@ from smoothforest.study.pipelines import stages_of, training_rows
 from smoothforest.study.scorers import Columns
 from smoothforest.study.suspects import suspects
 from smoothforest.study.validation import BASELINE, FOREST, MODEL, Validation, validate
-from smoothforest.tables.writing import as_csv
+from smoothforest.tables.writing import write_table
 from smoothforest.threads import thread_count
 from smoothforest.trees.sample import Sample, some_rows
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,20 +72,12 @@ class Report:
         """Write each table to `folder` as NAME.csv. The folder is made if need be."""
         Path(folder).mkdir(exist_ok=True)
         for name, table in self.tables.items():
-            write_atomically(Path(folder) / f"{name}.csv", csv_of(table))
+            write_table(str(Path(folder) / f"{name}.csv"), list(table), list(table.values()))
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles and the notebook's leave each other alone.
         style = "width: 100%; height: 50rem; border: 0; resize: vertical"
         return f'<iframe sandbox title="Report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
-
-
-def csv_of(table: Columns) -> bytes:
-    def cells(column: np.ndarray) -> np.ndarray:
-        texts = ["" if cell != cell else str(cell) for cell in column.tolist()]
-        return np.array(texts, object)
-
-    return as_csv(list(table), [cells(column) for column in table.values()])
 
 
 def report(
@@ -121,7 +112,7 @@ def report(
     validation : Validation, optional
         The scores to show, from `validate` or `evaluate` on this fit. This is how to choose folds or a threshold.
     places : sequence of str, optional
-        What a warning calls each training row, such as "line 7".
+        What to call each row in warnings and in the table of predictions, such as "line 7".
 
     Returns
     -------
@@ -142,6 +133,7 @@ def report(
     else:
         section = _without_rows(ours, model, target)
 
+    section = replace(section, places=places)
     leading = [each.leader for each in section.ranking] or list(range(len(model.schema.columns)))[: columns.MOST_RANKED]
     page = _template().render(
         title=title,

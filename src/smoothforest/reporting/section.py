@@ -1,5 +1,6 @@
 """Everything that a report has on one target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -33,6 +34,7 @@ class Section:
     weights: np.ndarray
     groups: np.ndarray | None  # of the columns that correlate tightly, as the importances took them
     threads: int
+    places: Sequence[str] | None = None  # the names of the caller's rows
 
     @property
     def positive(self) -> int:
@@ -85,6 +87,8 @@ class Section:
 
     def tables(self) -> dict[str, Columns]:
         found = {} if self.validation is None else self.validation.tables()
+        if self.places is not None and (predictions := found.get("predictions")):
+            found["predictions"] = predictions | {"row": np.array(self.places, object)[predictions["row"]]}
         if self.importances is not None:
             found["importances"] = columns.importance_columns(self.model.schema, self.importances, self._groups)
         if self.effects:

@@ -13,7 +13,8 @@ from smoothforest.estimators.base import Estimator
 from smoothforest.trees.sample import Sample
 
 _BLIND_MODULES = tuple(
-    f"sklearn.{name}" for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline", "preprocessing")
+    f"sklearn.{name}"
+    for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline", "preprocessing")
 )
 
 

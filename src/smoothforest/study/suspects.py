@@ -7,7 +7,7 @@ import numpy as np
 
 from smoothforest.assessment.record import N_FOLDS
 from smoothforest.columns.inference import looks_like_identifier
-from smoothforest.columns.repeats import copy_units, input_cells
+from smoothforest.columns.repeats import copy_units
 from smoothforest.columns.schema import Schema
 from smoothforest.explaining.wording import could_be_years
 from smoothforest.study import leaks
@@ -166,7 +166,8 @@ def _of_hidden_groups(sample: Sample, schema: Schema, copies: np.ndarray) -> Ite
     if n_copies >= _NOTABLE_COPIES * len(sample) and leaks.cannot_coincide(sample.X, copies):
         found = f"{n_copies:,} of {len(sample):,} rows {'is a copy' if n_copies == 1 else 'are copies'} of another row."
         yield f"{found} Copies are always left out together, so they do not flatter the scores."
-    if sample.n_units < input_cells(sample.X).max() + 1:
+    one_of_each = np.unique(sample.units, return_index=True)[1]
+    if not np.array_equal(sample.X, sample.X[one_of_each[sample.units]], equal_nan=True):
         yield (
             f"The {len(sample):,} rows look like replicates of {sample.n_units:,} specimens, since most have a near "
             "twin. Twins are left out together, so the scores and intervals are for new specimens. If you know each "

@@ -8,6 +8,8 @@ from smoothforest.cli.options.shared import (
     Once,
     add_column_options,
     add_file_options,
+    add_report_options,
+    add_threshold_options,
     add_training_options,
     checked,
 )
@@ -32,7 +34,7 @@ def add_options(command: ArgumentParser) -> None:
     add("data", metavar="DATA", help=TABLE)
     add("--target", metavar="COL", action=Once, required=True, help="the column to predict")
     add("-o", "--output", metavar="MODEL", help="save the model to this file")
-    add("--report", metavar="FILE.html", help="write a one-page report")
+    add_report_options(command)
     add("--method", choices=METHODS, default="auto", help="default: auto, which needs no tuning")
     add(
         "--target-range",
@@ -44,4 +46,6 @@ def add_options(command: ArgumentParser) -> None:
     add_training_options(command, "threads (default: all cores)")
     columns = add_column_options(command)
     columns.add_argument("--weights", metavar="COL", action=Once, help="each row counts as much as its number here")
+    columns.add_argument("--time", metavar="COL", action=Once, help="score on later rows, by these dates or numbers")
+    add_threshold_options(command)
     add_file_options(command)

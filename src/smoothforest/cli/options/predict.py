@@ -2,7 +2,15 @@
 
 from argparse import ArgumentParser
 
-from smoothforest.cli.options.shared import TABLE, add_file_options, add_model, add_repeated, checked, whole
+from smoothforest.cli.options.shared import (
+    TABLE,
+    add_file_options,
+    add_model,
+    add_repeated,
+    add_threshold_options,
+    checked,
+    whole,
+)
 
 USAGE, SUMMARY = "MODEL DATA", "Add a model's predictions to a table."
 DEFAULT_CONFIDENCE = 0.9
@@ -18,4 +26,5 @@ def add_options(command: ArgumentParser) -> None:
     add("--confidence", metavar="P", type=_confidence, help=f"of intervals or sets (default: {DEFAULT_CONFIDENCE})")
     add("--jobs", metavar="N", type=whole(1), help="threads (default: all cores)")
     add_repeated(command, "--drop", "hide these columns from a model that has no column names", metavar="PATTERN")
+    add_threshold_options(command)
     add_file_options(command)

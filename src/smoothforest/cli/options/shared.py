@@ -48,6 +48,7 @@ def _name_and_levels(text: str) -> tuple[str, list[str]]:
 
 
 _order = checked("COL=A,B,C, from the lowest level", _name_and_levels, lambda value: len(value[1]) > 1)
+_threshold = checked("between 0 and 1, such as 0.2", float, lambda value: 0 < value < 1)
 _tree_limit = checked(
     "auto or a whole number of at least 1",
     lambda text: text if text == "auto" else int(text),
@@ -67,6 +68,18 @@ def add_repeated(group: Any, flag: str, text: str, **more: Any) -> None:
 
 def add_model(command: ArgumentParser) -> None:
     command.add_argument("model", metavar="MODEL", help="a saved model")
+
+
+def add_report_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--report", metavar="FILE.html", help="write a one-page report")
+    add("--tables", metavar="FOLDER", help="write the scores, predictions, importances and effects as CSV files")
+
+
+def add_threshold_options(command: ArgumentParser) -> None:
+    add = command.add_argument_group("two classes").add_argument
+    add("--threshold", metavar="P", type=_threshold, help="call a row positive from this probability up")
+    add("--positive-class", metavar="LABEL", help="default: the second in sorted order")
 
 
 def add_file_options(command: ArgumentParser) -> None:
