@@ -5,9 +5,10 @@ whatever registers the processor has, so nothing here is tied to an instruction 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -80,6 +81,14 @@ _define(smaller, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", 
 _define(larger, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
+def aligned_arrays(entries: Sequence[int], count: int, dtype: type) -> list[np.ndarray]:
+    """Empty arrays with `count` lanes for each of their entries, placed so that lanes do not straddle cache lines."""
+    ends = (np.cumsum(entries) * count).tolist()
+    memory: np.ndarray = np.empty(ends[-1] + count, dtype)
+    memory = memory[-memory.ctypes.data % 64 // memory.itemsize :]
+    return [memory[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
@@ -101,12 +110,14 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """`array.flat[offset : offset + count] = lanes`."""
+    """`array.flat[offset : offset + count] = lanes`. Lanes of float64 are rounded for an array of float32."""
+    stored = Lanes(array.dtype, lanes.count)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values, lanes), align=array.dtype.bitwidth // 8)
+        value = values[2] if lanes == stored else builder.fptrunc(values[2], context.get_value_type(stored))
+        builder.store(value, _address(context, builder, signature, values, stored), align=array.dtype.bitwidth // 8)
 
-    return (types.void(array, offset, lanes), lower) if lanes.dtype == array.dtype else None
+    return types.void(array, offset, lanes), lower
 
 
 @intrinsic
@@ -157,6 +168,19 @@ def _llvm_function(name: str, reduces: bool = False) -> Any:
 magnitude = _llvm_function("fabs")
 highest = _llvm_function("vector.reduce.fmax", reduces=True)
 lowest = _llvm_function("vector.reduce.fmin", reduces=True)
+
+
+@intrinsic
+def times_sign_of(typing: Any, lanes: Any, other: Any) -> Any:
+    """`lanes`, negated where `other` has its sign bit set."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = ir.VectorType(ir.IntType(lanes.dtype.bitwidth), lanes.count)
+        own, others = (builder.bitcast(value, words) for value in values)
+        signs = builder.and_(others, words([1 << lanes.dtype.bitwidth - 1] * lanes.count))
+        return builder.bitcast(builder.xor(own, signs), values[0].type)
+
+    return lanes(lanes, other), lower
 
 
 @intrinsic

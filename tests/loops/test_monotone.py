@@ -85,13 +85,15 @@ def test_every_tree_is_exactly_monotone_whatever_the_other_columns_hold(seed, cl
 
 @pytest.mark.parametrize("kernel", ["gaussian", "hypsec"])
 @pytest.mark.parametrize("random_thresholds", [False, True])
-def test_smoothed_trees_are_monotone_but_for_the_mass_that_is_pruned(random_thresholds, kernel):
+def test_smoothed_trees_are_monotone_but_for_rounding_and_pruned_mass(random_thresholds, kernel):
     trees, _ = grown(awkward_sample(1, 200), 5, random_thresholds=random_thresholds)
     sets = np.exp(np.random.default_rng(0).uniform(-3, 0, (5, 5)))
     smoothed = SmoothedTrees(trees, np.full(5, 0.2), Bandwidths(kernel, sets, np.arange(5)))
     for column in 0, 2:
-        rises = np.diff(smoothed.evaluate(along(column, 1, 300))[0].reshape(30, 300)) * DIRECTIONS[column]
-        assert rises.min() > -1e-8 * np.ptp(trees.value) and rises.max() > 1e-3
+        for is_swept, tolerance in (False, 1e-12), (True, 1e-8):  # only the sweep prunes
+            values = smoothed.evaluate(along(column, 1, 300), with_gradient=is_swept)[0]
+            rises = np.diff(values.reshape(30, 300)) * DIRECTIONS[column]
+            assert rises.min() > -tolerance * np.ptp(trees.value) and rises.max() > 1e-3
 
 
 def test_blanks_of_a_constrained_column_may_lie_on_either_side_of_its_numbers():

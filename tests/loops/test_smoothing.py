@@ -11,7 +11,9 @@ from smoothforest.curves.warp import fit_warp
 from smoothforest.numerics.calibration import Prior, calibrate
 from smoothforest.numerics.losses import Loss
 from smoothforest.smoothing.left_out import LeftOutScores
+from smoothforest.smoothing.snapping import snap_thresholds
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.trees.arrays import BLANKS_ONLY, join
 from smoothforest.trees.growing import Growth, grow
 
 WEIGHTS = np.array([0.5, 0.3, 0.2])
@@ -25,13 +27,57 @@ def smoothed_case(seed, kernel, classes=None):
     return SmoothedTrees(trees, WEIGHTS, Bandwidths(kernel, sets, np.arange(3))), sets, awkward_sample(seed + 2, 70).X
 
 
+def mixed_case():
+    """A large sharp tree, which is swept; blurred ones, with more thresholds than a group holds; and a lone leaf."""
+    rng, sample = np.random.default_rng(0), awkward_sample(1, 600)
+    growths = Growth(5, 3, random_thresholds=True), Growth(1, 3, max_depth=0)
+    trees = join([grow(sample, growth, rng).trees for growth in growths])
+    bandwidths = Bandwidths("gaussian", np.array([[0.5] * 5, [0.002] * 5]), np.array([0, 0, 1, 0, 0, 0]))
+    return trees, bandwidths, awkward_sample(3, 75).X
+
+
 @by_kernel
 @pytest.mark.parametrize("classes", [None, 3])
 @pytest.mark.parametrize("seed", range(4))
 def test_values_are_the_sum_over_leaf_boxes(seed, classes, kernel):
     smoothed, sets, X = smoothed_case(seed, kernel, classes)
     expected = np.tensordot(WEIGHTS, oracle.smoothed_tree_values(smoothed.trees, X, sets, kernel), 1)
-    np.testing.assert_allclose(smoothed.evaluate(X)[0], expected, rtol=0, atol=1e-7 * np.ptp(smoothed.trees.value))
+    for with_gradient in False, True:  # by the program, and by the sweep
+        values = smoothed.evaluate(X, with_gradient=with_gradient)[0]
+        np.testing.assert_allclose(values, expected, rtol=0, atol=1e-7 * np.ptp(smoothed.trees.value))
+
+
+@pytest.mark.parametrize("is_snapped", [False, True])
+def test_swept_and_programmed_trees_add_up_whatever_the_other_rows_and_the_threads(is_snapped):
+    trees, bandwidths, X = mixed_case()
+    trees = snap_thresholds(trees, bandwidths) if is_snapped else trees
+    smoothed = SmoothedTrees(trees, np.ones(6), bandwidths)
+    swept, program = smoothed._parts
+    assert swept.trees.n_trees == 1 and (is_snapped or len(program.step_starts) > 2)
+    expected = oracle.smoothed_tree_values(trees, X, bandwidths.sets[bandwidths.set_of_tree], "gaussian").sum(axis=0)
+    values = smoothed.evaluate(X)[0]
+    np.testing.assert_allclose(values, expected, rtol=0, atol=1e-7 * np.ptp(trees.value))
+    np.testing.assert_array_equal(np.vstack([smoothed.evaluate(row[None])[0] for row in X]), values)
+    np.testing.assert_array_equal(smoothed.evaluate(np.tile(X, (40, 1)), 2)[0], np.tile(values, (40, 1)))
+
+
+def test_trees_without_splits_give_their_leaves():
+    trees = grow(awkward_sample(0), Growth(3, 3, max_depth=0), np.random.default_rng(0)).trees
+    smoothed = SmoothedTrees(trees, WEIGHTS, Bandwidths("gaussian", np.ones((1, 5)), np.zeros(3, np.int64)))
+    np.testing.assert_allclose(smoothed.evaluate(np.zeros((2, 5)))[0], [WEIGHTS @ trees.value] * 2)
+    assert smoothed.leaf_masses(np.zeros((2, 5))).tolist() == [[1, 1]] * 3
+
+
+def test_snapping_leaves_few_thresholds_and_nearly_the_same_values():
+    sample = awkward_sample(1, 200)
+    trees = grow(sample, Growth(50, 5, random_thresholds=True), np.random.default_rng(0)).trees
+    bandwidths = Bandwidths("gaussian", np.array([[0.3, 0.3, 0, 0.3, 0.3]]), np.zeros(50, np.int64))
+    snapped = snap_thresholds(trees, bandwidths)
+    stays = np.isin(trees.feature, (2, 4)) | (trees.threshold >= BLANKS_ONLY)  # hard, levels, blanks and leaves
+    np.testing.assert_array_equal(snapped.threshold[stays], trees.threshold[stays])
+    assert len(np.unique(snapped.threshold[~stays])) < 100 < 2000 < len(np.unique(trees.threshold[~stays]))
+    before, after = (SmoothedTrees(each, np.ones(50), bandwidths).evaluate(sample.X)[0] for each in (trees, snapped))
+    assert 0 < np.std(after - before) < 0.01 * np.std(before)
 
 
 @by_kernel

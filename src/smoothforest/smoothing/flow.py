@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smoothforest.compiled import inline
-from smoothforest.lanes import any_lane, fill, larger, load, smaller, store, where
+from smoothforest.lanes import aligned_arrays, any_lane, fill, larger, load, smaller, store, where
 from smoothforest.smoothing.kernels import distribution
 from smoothforest.smoothing.layout import FIRST_NODE_END, MINUS_INFINITY, PLUS_INFINITY
 from smoothforest.trees.arrays import Trees
@@ -72,11 +72,7 @@ class Tape(NamedTuple):
 def new_tape(trees: Trees, dtype: type) -> Tape:
     nodes = int(np.diff(trees.starts).max()) + FIRST_NODE_END
     entries = [trees.n_columns] * 2 + [trees.n_outputs] * 2 + [nodes] * 3 + [nodes // 2 + 2] * 4
-    ends = (np.cumsum(entries) * WIDTH).tolist()
-    memory: np.ndarray = np.empty(ends[-1] + WIDTH, dtype)
-    memory = memory[-memory.ctypes.data % 64 // memory.itemsize :]  # lanes must not straddle cache lines
-    lanes = [memory[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-    return Tape._make([*lanes, np.empty(nodes, np.uint32)])
+    return Tape._make([*aligned_arrays(entries, WIDTH, dtype), np.empty(nodes, np.uint32)])
 
 
 @inline

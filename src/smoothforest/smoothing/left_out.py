@@ -4,7 +4,7 @@ import numpy as np
 
 from smoothforest.smoothing.flow import Flow, new_tape
 from smoothforest.smoothing.layout import lay_out
-from smoothforest.smoothing.sweep import NO_MASSES, NO_MIX, Results, Smoothing, sweep
+from smoothforest.smoothing.sweep import NO_MIX, Results, Smoothing, sweep
 from smoothforest.smoothing.traversal import plan_rows
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.arrays import Trees, starts_of
@@ -54,7 +54,7 @@ class LeftOutScores:
         def sweep_some(task: int) -> None:
             out = Results(values[task % copies], slopes[task % copies], is_mixed, mix)
             span, tape = self.tasks[task], self.tapes.pop()
-            sweep(trees, self.layout, smoothing, flow, self.X, self.plan, span.start, span.stop, tape, out, NO_MASSES)
+            sweep(trees, self.layout, smoothing, flow, self.X, self.plan, span.start, span.stop, tape, out)
             self.tapes.append(tape)
 
         run_tasks(sweep_some, range(len(self.tasks)), self.threads)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothforest.compiled import compiled, inline
+from smoothforest.compiled import compiled
 from smoothforest.lanes import fill, load, store
 from smoothforest.smoothing.flow import WIDTH, Flow, Tape, Tree, flow_back, flow_down
 from smoothforest.smoothing.layout import Layout
@@ -35,14 +35,7 @@ class Results(NamedTuple):
     mix: np.ndarray  # (slots, outputs), read if so
 
 
-class LeafMasses(NamedTuple):
-    are_wanted: bool
-    masses: np.ndarray  # (leaves, rows of the plan rounded up to whole blocks) float32, zeroed
-    leaf_numbers: np.ndarray  # by node
-
-
 NO_MIX = np.zeros((0, 0))
-NO_MASSES = LeafMasses(False, np.zeros((0, 0), np.float32), np.zeros(0, np.int64))
 
 
 @compiled
@@ -57,7 +50,6 @@ def sweep(
     end_tree: int,
     tape: Tape,
     out: Results,
-    leaves: LeafMasses,
 ) -> None:
     """Add the weighted values and derivatives of some of the trees into `out`."""
     zero = fill(load(tape.x, 0, WIDTH), 0)
@@ -83,8 +75,6 @@ def sweep(
                     tape.x[np.uint64(column * WIDTH + lane)] = value_in(X, row, column, trees.level_starts, positions)
 
             n_visited = flow_down(tree, flow, tape)
-            if leaves.are_wanted:
-                _copy_leaf_masses(tree.jump, leaves.leaf_numbers[root:], tape, n_visited, leaves.masses[:, first:])
             for lane in range(len(slots)):
                 for output in range(out.values.shape[1]):
                     out.values[slots[lane], output] += weight * tape.output[output * WIDTH + lane]
@@ -99,15 +89,3 @@ def sweep(
                     slopes = out.slopes[slots[lane], channel]
                     for column in used:
                         slopes[column] += weight * tape.slope[np.uint64(column * WIDTH + lane)]
-
-
-@inline
-def _copy_leaf_masses(jump: np.ndarray, numbers: np.ndarray, tape: Tape, n_visited: int, masses: np.ndarray) -> None:
-    for place in range(n_visited):
-        left = tape.queue[place] + jump[tape.queue[place]]
-        mass, share = tape.mass[place * WIDTH :], tape.share[place * WIDTH :]
-        for side in range(2):
-            if not jump[left + side]:
-                of_leaf = masses[numbers[left + side]]
-                for lane in range(WIDTH):
-                    of_leaf[lane] = mass[lane] * (1 - share[lane] if side else share[lane])
