@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import AdaBoostClassifier, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
@@ -218,6 +218,15 @@ def test_a_failed_fit_names_its_estimator_and_table():
 def test_bad_input_is_refused_by_name(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sf.compare(**{"estimators": {"ridge": Ridge()}, "X": X, "y": y} | change)
+
+
+def test_groups_do_not_stop_an_estimator_that_cannot_take_them():
+    boosted = AdaBoostClassifier(n_estimators=1)
+    estimators = {"alone": boosted, "search": GridSearchCV(boosted, {}, cv=2), "pipeline": make_pipeline(boosted)}
+    assert (
+        len(sf.compare(estimators, ROW_NUMBERS, np.arange(100) > 40, groups=np.arange(100) // 5, n_splits=1).records)
+        == 3
+    )
 
 
 def test_groups_reach_into_pipelines_and_searches(calls):

@@ -16,28 +16,27 @@ _DEFAULT_FOLDS = 5
 
 def fit_with_groups(model: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
     """`model` is changed, so it must be a copy."""
-    if has_fit_parameter(model, "groups") and not hasattr(model, "cv"):
-        model.fit(X, y, groups=groups)
-        return
-    with config_context(enable_metadata_routing=True):
-        for part in parts_of(model):
-            if has_fit_parameter(part, "groups") and hasattr(part, "set_fit_request"):
+    can_route = _can_route(model)
+    with config_context(enable_metadata_routing=can_route):
+        for part in parts_of(model) if can_route else [model]:
+            if can_route and has_fit_parameter(part, "groups") and hasattr(part, "set_fit_request"):
                 part.set_fit_request(groups=True)
             if _is_search(part) and (part.cv is None or isinstance(part.cv, int)):
                 folds = StratifiedGroupKFold if is_classifier(part) else GroupKFold
                 part.cv = folds(min(part.cv or _DEFAULT_FOLDS, len(np.unique(groups))))
-        if _takes_groups(model):
-            model.fit(X, y, groups=groups)
-            return
-    model.fit(X, y)
+        is_routed = can_route and get_routing_for_object(model).consumes("fit", ["groups"])
+        is_taken = is_routed or has_fit_parameter(model, "groups") or (_is_search(model) and not can_route)
+        model.fit(X, y, **({"groups": groups} if is_taken else {}))
 
 
 def _is_search(part: Any) -> bool:
     return hasattr(part, "cv") and hasattr(part, "refit") and hasattr(part, "estimator")
 
 
-def _takes_groups(model: Any) -> bool:
+def _can_route(model: Any) -> bool:
+    """A few of scikit-learn's ensembles refuse to, and so does whatever holds one."""
     try:
-        return bool(get_routing_for_object(model).consumes("fit", ["groups"]))
-    except NotImplementedError:  # a few of scikit-learn's ensembles route nothing
+        get_routing_for_object(model)
+    except NotImplementedError:
         return False
+    return True

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS, _CURVE_POINTS, _MOST_VALUES_AS_LEVELS = 200, 30, 4
 MADE_UP_ROWS = 1000
+_DAY = 86_400
 _BAND, _NEAR_SHARE = (0.1, 0.9), 0.25
 
 
@@ -153,8 +154,9 @@ def _grid(column: Column, x: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]
     if low == high:
         low, high = values[[0, -1]]
     grid = np.linspace(low, high, _CURVE_POINTS)
-    if column.kind == "number" and (values == values.round()).all():
-        grid = np.unique(grid.round())
+    step = _DAY if column.kind == "date" else 1
+    if not (values % step).any():  # whole numbers, or whole days
+        grid = np.unique((grid / step).round()) * step
     return grid, np.quantile(known, np.arange(1, 10) / 10)
 
 

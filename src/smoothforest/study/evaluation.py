@@ -6,10 +6,9 @@ import numpy as np
 
 from smoothforest.assessment.summarising import summarise
 from smoothforest.columns.frames import as_data
-from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.training import prepare
 from smoothforest.model.model import Model
-from smoothforest.study.pipelines import stages_of, training_rows
+from smoothforest.study.pipelines import Stages, stages_of, training_rows
 from smoothforest.study.scorers import scorer_for
 from smoothforest.study.scoresheet import BASELINE, MODEL, Scheme, Shift, Validation, check_regions, coverage_of
 from smoothforest.study.shift import shifted_columns
@@ -82,7 +81,7 @@ def evaluate(
         {MODEL: answers, BASELINE: guesses},
         coverage_of(sample, scorer, check_regions(fitted.predictor, sample.X, sample.targets, answers)),
         shifted=shifted,
-        warnings=(*_on_known_rows(stages.estimator, fitted, sample), *_on_shifts(shifted)),
+        warnings=(*_on_known_rows(stages, fitted, sample), *_on_shifts(shifted)),
         source=fitted.ensemble,
     )
 
@@ -93,11 +92,14 @@ def _on_shifts(shifted: tuple[Shift, ...]) -> list[str]:
     return named + [f"{n_more:,} more {'column has' if n_more == 1 else 'columns have'} shifted."] * bool(n_more)
 
 
-def _on_known_rows(estimator: Estimator, model: Model, sample: Sample) -> list[str]:
+def _on_known_rows(stages: Stages, model: Model, sample: Sample) -> list[str]:
     consequence = "so the scores are too good. Use new rows, or the cross-validated scores."
-    if _is_the_training_table(model, sample):
+    training = training_rows(stages.estimator)
+    # A step that saw the target may encode its training rows in another way than it does later.
+    has_same_targets = training is not None and np.array_equal(training.targets, sample.targets)
+    if _is_the_training_table(model, sample) or (has_same_targets and stages.steps_that_may_see_the_target()):
         return [f"These are the rows that the model was fitted on, {consequence}"]
-    if (training := training_rows(estimator)) is None:
+    if training is None:
         return []
     old, new = (_rows_as_bytes(each) for each in (training, sample))
     n_known = int(np.isin(new, old).sum())

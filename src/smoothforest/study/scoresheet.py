@@ -181,7 +181,7 @@ class Validation:
         lines.append(self.verdict())
         for each in self._usual_coverage():
             lowest = sorted(each.by_class.items(), key=lambda pair: pair[1].value)[:_MOST_CLASSES_IN_A_LINE]
-            by_class = ", ".join(f"{label!r} {score.value:.0%}" for label, score in lowest)
+            by_class = ", ".join(f"{score.value:.0%} for {label!r}" for label, score in lowest)
             detail = f" ({by_class}{', ...' * (len(lowest) < len(each.by_class))})" if lowest else ""
             lines.append(f"90% {self.scorer.regions} held the truth for {each.covered} of rows{detail}.")
         return [*lines, *(other.in_brief() for other in self.others.values()), *self.warnings]
