@@ -39,11 +39,12 @@ def test_a_loaded_model_gives_the_same_effects_which_are_near_those_on_the_real_
         model.effect("Dose")
 
 
-def test_the_band_is_wide_where_the_effect_depends_on_another_column():
-    X = np.random.default_rng(0).uniform(-1, 1, (400, 3))
-    model = forest().fit(X, X[:, 0] + 2 * X[:, 1] * X[:, 2])
-    alone, joint = (np.mean(effect.high - effect.low) for effect in map(model.effect, (0, 1)))
-    assert joint > 2 * alone
+def test_the_band_of_a_level_is_about_the_interval_of_its_mean():
+    X = pd.DataFrame({"site": np.repeat(["common", "rare"], [380, 20])})
+    y = 3.0 * (X.site == "rare") + np.random.default_rng(0).normal(size=400)
+    effect = forest().fit(X, y, groups=np.arange(400)).effect("site")
+    assert (effect.high - effect.low) / 2 == pytest.approx(1.96 / np.sqrt([380, 20]), rel=0.2)
+    assert np.isnan(sf.OptimalTreesRegressor(20).fit(X, y).effect("site").low).all()
 
 
 def test_classes_get_a_curve_each_and_levels_keep_a_natural_order():

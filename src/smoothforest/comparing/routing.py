@@ -37,6 +37,6 @@ def _can_route(model: Any) -> bool:
     """A few of scikit-learn's ensembles refuse to, and so does whatever holds one."""
     try:
         get_routing_for_object(model)
-    except NotImplementedError:
+    except (NotImplementedError, RecursionError):  # RidgeCV without a scorer asks itself for ever
         return False
     return True

@@ -21,6 +21,7 @@ def outputs_to_show(effect: Effect, positive: int = 1) -> np.ndarray:
 def lines_of(effect: Effect, outputs: np.ndarray) -> np.ndarray:
     """(outputs, 3, points): the mean and the band's ends. Probabilities are in percent."""
     stacked = np.stack([effect.mean, effect.low, effect.high]).reshape(3, len(effect.values), -1)
+    stacked = np.where(np.isnan(stacked), stacked[0], stacked)  # no band
     return stacked.transpose(2, 0, 1)[outputs] * (1 if effect.classes is None else 100)
 
 

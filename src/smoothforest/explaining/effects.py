@@ -14,6 +14,7 @@ import numpy as np
 from smoothforest.columns.correlation import normal_scores, tight_groups
 from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import Column, Schema
+from smoothforest.explaining.band import Point, ends_of, point_of, shares_near
 from smoothforest.explaining.wording import as_dates, name_of, value_text
 from smoothforest.model.column_summary import quantile_levels
 from smoothforest.model.model import Model
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _MOST_ROWS, _CURVE_POINTS, _MOST_VALUES_AS_LEVELS = 200, 30, 4
 MADE_UP_ROWS = 1000
 _DAY = 86_400
-_BAND, _NEAR_SHARE = (0.1, 0.9), 0.25
+_NEAR_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,8 @@ class Effect:
     mean : array of shape (points,) or (points, classes)
         The mean prediction, or the mean probabilities, at each value.
     low, high : arrays shaped like `mean`
-        The middle 80% of single rows' curves, each moved to the height of the mean. The band is wide where the effect
-        depends on other columns. It is not a confidence interval.
+        A band of about 95% for the luck of the training rows, which is wide where they are few. NaN for a regressor
+        that has no intervals.
     moves_with : tuple of str
         The columns that correlate so tightly with this one that they were changed along with it.
     classes : array or None
@@ -97,24 +98,28 @@ def effect_on_rows(
     mates = np.setdiff1d(np.flatnonzero(groups == groups[index]), [index])
     rows = _typical_rows(model, X, threads)
 
-    def predictions_at(value: float) -> np.ndarray:
+    def point_at(value: float) -> Point:
         changed = X[rows]
         changed[:, index] = value
         if len(mates) and not np.isnan(value):
             changed[:, mates] = _mates_at(value, X[:, index], X[:, mates], schema.is_numeric[mates], len(rows))
-        return model.predictor.predict(changed, threads)
+        return point_of(model, changed, weights[rows], threads)
 
-    curves = np.stack([predictions_at(value) for value in grid], axis=1)  # (rows, points[, classes])
-    mean = np.average(curves, axis=0, weights=weights[rows])
-    levelled = curves - curves.mean(axis=1, keepdims=True) + mean.mean(axis=0)
-    low, high = np.quantile(levelled, _BAND, axis=0).clip(curves.min(axis=(0, 1)), curves.max(axis=(0, 1)))
+    if model.summary is None:  # the given rows have to stand for the training rows
+        n_units, distribution = len(X), (X[:, index], weights / weights.sum())
+    else:
+        n_units, distribution = model.summary.n_units, model.summary.distribution(index)
+    points, shares = list(map(point_at, grid)), shares_near(grid, *distribution, deciles is not None)
+    mean = np.array([point.mean for point in points])
+    band = np.stack(
+        [ends_of(model, point, n_units, share) for point, share in zip(points, shares, strict=True)], axis=1
+    )
     if deciles is None:
         values = np.array([value_text(column, value) for value in grid], object)
     else:
         values, deciles = (as_dates(grid), as_dates(deciles)) if column.kind == "date" else (grid, deciles)
     names = tuple(name_of(schema, mate) for mate in mates)
-    band = np.minimum(low, mean), np.maximum(high, mean)
-    return Effect(name_of(schema, index), values, mean, *band, names, model.classes, deciles)
+    return Effect(name_of(schema, index), values, mean, band[0], band[1], names, model.classes, deciles)
 
 
 def _typical_rows(model: Model, X: np.ndarray, threads: int) -> np.ndarray:
@@ -155,7 +160,8 @@ def _grid(column: Column, x: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]
         low, high = values[[0, -1]]
     grid = np.linspace(low, high, _CURVE_POINTS)
     step = _DAY if column.kind == "date" else 1
-    if not (values % step).any():  # whole numbers, or whole days
+    has_room = high - low > 2 * _CURVE_POINTS * step
+    if has_room or not (values % step).any():  # whole numbers, or whole days
         grid = np.unique((grid / step).round()) * step
     return grid, np.quantile(known, np.arange(1, 10) / 10)
 
