@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.trees.sample import Sample
+from smoothforest.trees.sample import Sample, some_rows
 
 
 class LeftOut(NamedTuple):
@@ -24,6 +24,15 @@ class Fit:
     is_selected: bool = False  # the trees were chosen for doing well out of bag, so out-of-bag errors flatter them
     left_out: LeftOut | None = None  # where the recipe itself yields honest predictions
     attributes: dict[str, Any] = field(default_factory=dict)  # for the estimator to show
+
+    def out_of_bag_rows(self, most: int, rng: np.random.Generator) -> np.ndarray:
+        rows = np.zeros(0, np.int64) if self.bags is None else np.flatnonzero((self.bags == 0).any(axis=0))
+        return rows[some_rows(len(rows), most, rng)]
+
+    def out_of_bag(self, sample: Sample, most: int, rng: np.random.Generator, threads: int) -> LeftOut | None:
+        if self.bags is None or not len(rows := self.out_of_bag_rows(most, rng)):
+            return None
+        return LeftOut(rows, self.ensemble.predict(sample.X[rows], threads, self.bags[:, rows]))
 
 
 Recipe = Callable[[Sample, np.random.Generator], Fit]

@@ -16,10 +16,12 @@ from smoothforest.columns.schema import Schema
 from smoothforest.model.column_summary import ColumnSummary
 from smoothforest.model.predictor import Predictor
 from smoothforest.model.uncertainty import Uncertainty
+from smoothforest.threads import one_blas_thread
 from smoothforest.trees.sample import Sample, some_rows
 
 N_FOLDS = 5
 _MOST_CALIBRATION_ROWS = 5000
+_LONG = 2500  # units, from which one fold is enough for importances
 
 
 class Fold(NamedTuple):
@@ -70,9 +72,9 @@ class TrainingRecord:
         self.fit, self.recipe, self.seed, self.threads = fit, recipe, seed, threads
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {"uncertainty": self.uncertainty, "digest": self.digest, "summary": self.summary}
+        kept = {name: getattr(self, name) for name in ("uncertainty", "digest", "summary", "importances")}
         fit = Fit(self.fit.ensemble, self.fit.bags, self.fit.is_selected)
-        return vars(self) | kept | {"sample": None, "recipe": None, "fit": fit}
+        return vars(self) | kept | {"sample": None, "recipe": None, "fit": fit, "folds": []}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TrainingRecord":
         return self
@@ -110,39 +112,42 @@ class TrainingRecord:
         uncertainty = TrainingRecord(training, fit, None, self.seed, self.threads, self.origin).uncertainty
         return Predictor(training.task, fit.ensemble, uncertainty)
 
-    def _out_of_bag_rows(self, most: int, rng: np.random.Generator) -> np.ndarray:
-        if self.fit.bags is None or self.fit.is_selected:
-            return np.zeros(0, np.int64)
-        rows = np.flatnonzero((self.fit.bags == 0).any(axis=0))
-        return rows[some_rows(len(rows), most, rng)]
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """The default folds' fits, which scores and importances share."""
+        return list(self._fit_folds())
+
+    def _fit_folds(self) -> Iterator[Fold]:
+        assert self.sample is not None and self.recipe is not None
+        return fit_folds(self.sample, self.recipe, np.random.default_rng(self.seed).spawn(1)[0])
 
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
         assert self.sample is not None
         rng, fit, left_out = np.random.default_rng(self.seed), self.fit, self.fit.left_out
-        if left_out is None and fit.bags is not None:
-            rows = self._out_of_bag_rows(_MOST_CALIBRATION_ROWS, rng)
-            left_out = LeftOut(rows, fit.ensemble.predict(self.sample.X[rows], self.threads, fit.bags[:, rows]))
-        if left_out is None or not len(left_out.rows):
-            return None
-        kept = some_rows(len(left_out.rows), _MOST_CALIBRATION_ROWS, rng)
-        rows, predictions = self.sample.with_every_class(left_out.rows[kept], left_out.predictions[kept])
-        return fit_uncertainty(self.sample.take(rows), predictions, rng)
+        with one_blas_thread():
+            if left_out is None and not fit.is_selected:
+                left_out = fit.out_of_bag(self.sample, _MOST_CALIBRATION_ROWS, rng, self.threads)
+            if left_out is None or not len(left_out.rows):
+                return None
+            kept = some_rows(len(left_out.rows), _MOST_CALIBRATION_ROWS, rng)
+            rows, predictions = self.sample.with_every_class(left_out.rows[kept], left_out.predictions[kept])
+            return fit_uncertainty(self.sample.take(rows), predictions, fit.ensemble, rng, self.threads)
 
     @cached_property
     def importances(self) -> Importances | None:
-        """Out of bag where that is honest, and otherwise in folds."""
+        """Out of bag where that is honest, and otherwise in as many folds as it takes to have enough rows."""
         sample, fit, rng = self.sample, self.fit, np.random.default_rng(self.seed)
         if sample is None:
             return None
         most = most_importance_rows(sample)
-        rows = self._out_of_bag_rows(most, rng)
-        if len(rows) and fit.bags is not None:
+        if fit.bags is not None and not fit.is_selected and len(rows := fit.out_of_bag_rows(most, rng)):
             return importances_of(sample, [Unseen(rows, fit.ensemble, fit.bags[:, rows])], rng, self.threads)
         if self.recipe is None or sample.n_units < 2:
             return None
-        parts = (
-            Unseen(fold.rows[some_rows(len(fold.rows), most // N_FOLDS, rng)], fold.fit.ensemble)
-            for fold in fit_folds(sample, self.recipe, rng)
-        )
+        if sample.n_units > _LONG:
+            folds = (vars(self).get("folds") or [next(self._fit_folds())])[:1]
+        else:
+            folds = self.folds
+        parts = [Unseen(fold.rows[some_rows(len(fold.rows), most // len(folds), rng)], fold.fit.ensemble) for fold in folds]
         return importances_of(sample, parts, rng, self.threads)

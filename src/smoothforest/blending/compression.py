@@ -1,7 +1,7 @@
 """A few trees that imitate a whole model.
 
 The target is the model's own scores on jittered rows, so no label is used and none can be overfitted. Trees are chosen
-greedily. Then their leaf values and the additive term are corrected together.
+greedily, and then a few bumps for what they miss. Last, leaves, bumps and the additive term are fitted together.
 """
 
 from dataclasses import replace
@@ -10,30 +10,23 @@ import numpy as np
 
 from smoothforest.curves.additive import AdditiveBasis
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.numerics.ridge import ridge
+from smoothforest.numerics.ridge import forward_selection, ridge
 from smoothforest.numerics.scales import centre_and_spread
+from smoothforest.repeats.term import smallest_form
 from smoothforest.smoothing.left_out import LeftOutScores
 from smoothforest.smoothing.standard import standardise
 from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
 from smoothforest.tasks.task import Task
+from smoothforest.trees.jitter import jitter
 from smoothforest.trees.sample import some_rows
 from smoothforest.trees.traversal import find_leaves
 
 _ROWS, _CHECK_ROWS = 2000, 500
 _MOST_CELLS, _MOST_CANDIDATES, _MOST_TERMS, _MOST_LEAVES = 2**24, 2000, 1000, 8000
-_SWAP_SHARE, _NUDGE = 0.15, 0.15
 _SIZE_AVERSION = 0.3  # a tree's gain is divided by its nodes to this power
 _AUTO_COUNTS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 70, 100, 140, 200)
 _AUTO_TOLERANCE = 0.01
-
-
-def jitter(X: np.ndarray, rows: np.ndarray, is_numeric: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """New rows near the given ones: measurements move a little, and some cells come from another row."""
-    shape, near = (len(rows), X.shape[1]), X[rows]
-    is_measurement = is_numeric & ((np.diff(np.sort(X[:: len(X) // 1000 + 1], axis=0), axis=0) > 0).sum(axis=0) > 5)
-    towards = np.take_along_axis(X, rng.integers(len(X), size=shape), axis=0) - near
-    near += np.nan_to_num(towards) * rng.normal(0, _NUDGE, shape) * is_measurement
-    return np.where(rng.random(shape) < _SWAP_SHARE, X[rng.integers(len(X), size=len(rows))], near)
+_BUMPS_PER_TREE, _MOST_BUMP_CANDIDATES = 3, 400
 
 
 def compress(
@@ -46,12 +39,28 @@ def compress(
     threads: int,
 ) -> Ensemble:
     """`loss` is the model's mean squared error or Brier score on new rows, which "auto" measures its error against."""
+    smooth_part = replace(model, repeats=None, fade=None)  # those two are kept, and not imitated
+    smaller = _imitate(smooth_part, task, X, max_trees, loss, rng, threads)
+    return model if smaller is smooth_part else replace(smaller, repeats=smallest_form(model.repeats), fade=model.fade)
+
+
+def _imitate(
+    model: Ensemble,
+    task: Task,
+    X: np.ndarray,
+    max_trees: int | str,
+    loss: float,
+    rng: np.random.Generator,
+    threads: int,
+) -> Ensemble:
+    n_bumps = 0 if model.bumps is None else len(model.bumps.centres)
+    size = max(model.trees.n_trees, n_bumps / _BUMPS_PER_TREE)
     if not isinstance(max_trees, str):
-        return model if max_trees >= model.trees.n_trees else _Imitation(model, X, rng, threads).with_trees(max_trees)
+        return model if max_trees >= size else _Imitation(model, X, rng, threads).with_trees(max_trees)
     imitation = _Imitation(model, X, rng, threads)
     check = jitter(X, rng.integers(len(X), size=_CHECK_ROWS), model.trees.is_numeric, rng)
     expected = task.as_targets(model.predict(check, threads))
-    for count in (count for count in _AUTO_COUNTS if count < model.trees.n_trees):
+    for count in (count for count in _AUTO_COUNTS if count < size):
         smaller = imitation.with_trees(count)
         if task.squared_errors(expected, smaller.predict(check, threads)).mean() <= _AUTO_TOLERANCE * loss:
             return smaller
@@ -83,6 +92,7 @@ class _Imitation:
         self.leaf_origin, spread = centre_and_spread(self.candidates.trees.value[self.candidates.trees.is_leaf])
         self.leaf_unit = spread.max()
         self.values = self._values_by_tree()
+        self.shapes = None if model.bumps is None else model.bumps.shapes(rows, self.warped)[:, :_MOST_BUMP_CANDIDATES]
 
         # Trees are chosen for what the additive term cannot imitate.
         design = self.terms.T * self.roots
@@ -104,28 +114,22 @@ class _Imitation:
         values[scores.row_of, scores.is_pair.nonzero()[0]] = scores(bandwidths.sets[bandwidths.set_of_tree] / spread)[0]
         return values
 
-    def _choose(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Forward selection by least squares: the trees and their weights."""
-        sizes = np.diff(self.candidates.trees.starts)
-        chosen: list[int] = []
-        floor = 1e-6 * self.gram.diagonal()[:-1] + 1e-12
-        left, along, factors = (
-            self.gram.diagonal()[:-1] + floor,
-            self.gram[-1, :-1].copy(),
-            np.zeros((0, len(sizes) + 1)),
-        )
-        for _ in range(min(count, len(sizes))):
-            gains = along**2 / np.maximum(left, floor) / sizes**_SIZE_AVERSION
-            gains[chosen] = -1
-            chosen.append(best := int(gains.argmax()))
-            factor = (self.gram[best] - factors[:, best] @ factors) / np.sqrt(max(left[best], floor[best]))
-            factors = np.vstack([factors, factor])
-            left, along = left - factor[:-1] ** 2, along - factor[-1] * factor[:-1]
-        system = self.gram[np.ix_(chosen, chosen)] + np.diag(floor[chosen])
-        return np.array(chosen), np.linalg.solve(system, self.gram[chosen, -1])
+    def _choose_trees(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The trees and their weights."""
+        gram, along = self.gram[:-1, :-1], self.gram[:-1, -1]
+        chosen = forward_selection(gram, along[:, None], count, np.diff(self.candidates.trees.starts) ** _SIZE_AVERSION)
+        system = gram[np.ix_(chosen, chosen)] + np.diag(1e-6 * gram.diagonal()[chosen] + 1e-12)
+        return chosen, np.linalg.solve(system, along[chosen])
+
+    def _choose_bumps(self, count: int, design: np.ndarray, missing: np.ndarray, penalty: float) -> np.ndarray:
+        """For what the weighted `design` cannot express of the weighted `missing`."""
+        assert self.shapes is not None
+        both = np.column_stack([missing, self.shapes * self.roots])
+        missing, shapes = np.split(both - design @ ridge(design, both, penalty), [missing.shape[1]], axis=1)
+        return forward_selection(shapes.T @ shapes, shapes.T @ missing, count, np.ones(shapes.shape[1]))
 
     def with_trees(self, count: int) -> Ensemble:
-        chosen, weights = self._choose(count)
+        chosen, weights = self._choose_trees(count)
         kept, features = _take(self.candidates, chosen), self.terms
         trees, ones = kept.trees, np.ones(len(chosen))
         if trees.is_leaf.sum() <= _MOST_LEAVES:
@@ -134,15 +138,23 @@ class _Imitation:
             features = np.vstack([features, masses])
         missing = self.target - np.einsum("rto,t->ro", self.values[:, chosen], weights)
         penalty = 0.05 if kept.bandwidths else 3.0  # a plain leaf is judged on its few rows alone
-        corrections = self.unit * ridge(features.T * self.roots, missing * self.roots, penalty)
-        of_intercept, of_terms, of_leaves = np.split(corrections, [1, len(self.terms)])
+        design, missing, bumps, n_features = features.T * self.roots, missing * self.roots, kept.bumps, len(features)
+        if bumps is not None and self.shapes is not None:
+            few, stretch = self._choose_bumps(_BUMPS_PER_TREE * count, design, missing, penalty), 10 / bumps.mix.sum()
+            design = np.column_stack([design, stretch * self.shapes[:, few] * self.roots])
+        corrections = self.unit * ridge(design, missing, penalty)
+        of_intercept, of_terms, of_leaves, of_bumps = np.split(corrections, [1, len(self.terms), n_features])
+        if bumps is not None:
+            bumps = bumps._replace(centres=bumps.centres[few], heights=np.ascontiguousarray(stretch * of_bumps))
 
         value = (trees.value - self.leaf_origin) * (weights * self.unit / self.leaf_unit)[trees.owner, None]
         if len(of_leaves):
             value[trees.is_leaf] += of_leaves
         curves = kept.curves if self.basis is None else self.basis.curves(of_terms)
         intercept = kept.intercept + self.origin + self.terms[0, 0] * of_intercept[0]
-        return replace(kept, trees=trees._replace(value=value), weights=ones, intercept=intercept, curves=curves)
+        return replace(
+            kept, trees=trees._replace(value=value), weights=ones, intercept=intercept, curves=curves, bumps=bumps
+        )
 
 
 def _take(model: Ensemble, chosen: np.ndarray) -> Ensemble:

@@ -4,50 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from smoothforest.blending.bench import Bench
 from smoothforest.blending.member import Member
 from smoothforest.smoothing.fitting import Settings, smooth
 from smoothforest.smoothing.layout import lay_out
-from smoothforest.trees.arrays import Trees
 from smoothforest.trees.growing import Growth, grow
-from smoothforest.trees.sample import Sample
+from smoothforest.trees.sample import some_rows
 
-_MOST_LEAVES = 4000  # about; smoothing costs rows times leaves
-
-
-def extra_trees(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, threads: int) -> Member:
-    """Random thresholds on subsamples: they smooth better than best thresholds on bootstraps."""
-    per_split = sample.n_columns if sample.labels is None else max(1, round(sample.n_columns / 2))
-    growth = Growth(100, per_split, share=0.8, with_replacement=False, random_thresholds=True)
-    return _member(sample, growth, Settings(), assessed, rng, threads)
+_MOST_LEAVES = 1000  # about; smoothing costs rows times leaves
+_MOST_ROWS = 20_000
 
 
-def best_forest(sample: Sample, assessed: np.ndarray, rng: np.random.Generator, threads: int) -> Member:
-    """Best thresholds find steps. For classes it is barely smoothed, so that the blend can fall back on it."""
-    if sample.labels is None:
-        return _member(
-            sample, Growth(50, sample.n_columns, 0.8, with_replacement=False), Settings(), assessed, rng, threads
-        )
-    settings = Settings(bandwidth="shared", calibrate=False, widest=0.6 / len(sample) ** (1 / 3))
-    return _member(sample, Growth(100, int(np.sqrt(sample.n_columns))), settings, assessed, rng, threads)
-
-
-def _member(
-    sample: Sample, growth: Growth, settings: Settings, assessed: np.ndarray, rng: np.random.Generator, threads: int
-) -> Member:
-    """Values are calibrated here. Class shares are left for the blend to turn into log odds."""
+def smoothed_forest(bench: Bench, rng: np.random.Generator, growth: Growth, settings: Settings) -> Member:
+    """The mean of the smoothed trees, calibrated only if that leaves its link as it is: the blend makes log odds."""
+    rows = np.union1d(bench.assessed, some_rows(len(bench.sample), _MOST_ROWS, rng))
+    sample, assessed = bench.sample.take(rows), np.searchsorted(rows, bench.assessed)
     most_leaves = _MOST_LEAVES / max(1, sample.targets.shape[1] / 8)  # a leaf holds a number per class
-    forest = grow(sample, replace(growth, min_split=max(2, round(2 * len(sample) / most_leaves))), rng, threads)
-    is_regression = sample.labels is None
-    smoothed = smooth(sample, forest, sample.task.plain_link, settings, rng, threads, assessed)
-    slope, intercept = (smoothed.slope, smoothed.intercept) if is_regression else (1.0, 0 * smoothed.intercept)
+    growth = replace(growth, min_split=max(growth.min_split, round(2 * len(sample) / most_leaves)))
+    forest, link = grow(sample, growth, rng, bench.threads), sample.task.plain_link
+    smoothed = smooth(sample, forest, link, settings, rng, bench.threads, assessed)
+    slope, intercept = (smoothed.slope, smoothed.intercept) if smoothed.link == link else (1.0, 0 * smoothed.intercept)
     scores = np.tile(sample.mean, (len(sample), 1))
     scores[smoothed.rows] = intercept + slope * smoothed.left_out_mean
     trees = forest.trees._replace(value=forest.trees.value * (slope / growth.n_trees))
     return Member(scores[assessed], intercept, None, trees, smoothed.bandwidths.sets[0])
 
 
-def relevance_of(trees: Trees) -> np.ndarray:
-    """Each column's share of the variance that the splits explain, counting a leaf as a row and skipping tiny nodes."""
+def relevance_of(bench: Bench, rng: np.random.Generator) -> np.ndarray:
+    """Each column's share of the variance that extra trees explain, with a leaf as a row and without tiny nodes."""
+    growth = Growth(60, bench.sample.n_columns, share=0.8, with_replacement=False, random_thresholds=True)
+    trees = grow(bench.sample.take(bench.assessed), growth, rng, bench.threads).trees
     layout, splits = lay_out(trees), np.flatnonzero(trees.jump)
     left, leaves = splits + trees.jump[splits], layout.n_leaves.astype(np.float64)
     gains = (

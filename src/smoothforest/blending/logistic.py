@@ -2,25 +2,21 @@
 
 import numpy as np
 
+from smoothforest.blending.bench import Bench
 from smoothforest.blending.member import Member
-from smoothforest.curves.additive import AdditiveBasis
 from smoothforest.numerics.losses import softmax
-from smoothforest.trees.sample import Sample
+from smoothforest.numerics.ridge import principal_directions
 
 _PENALTIES = np.array([0.1, 1.0, 10.0, 100.0])
 _FOLDS, _STEPS, _MOST_DIRECTIONS = 5, 40, 200
 
 
-def logistic(
-    sample: Sample, raw: np.ndarray, basis: AdditiveBasis, rows: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
-) -> Member:
+def logistic(bench: Bench, rng: np.random.Generator) -> Member:
     """All folds and penalties descend together by Nesterov's method, along the terms' principal directions."""
-    fitted, assessed = rows
-    own, is_straight = sample.take(fitted), ~basis.is_bend
-    evidence, targets = own.evidence, own.targets
-    terms = basis.terms(raw[fitted])[is_straight].T
+    own, is_straight = bench.sample.take(bench.fitted), ~bench.basis.is_bend
+    evidence, targets, terms = own.evidence, own.targets, bench.terms[:, is_straight]
     centre = evidence @ terms / evidence.sum()
-    _, singular, directions = np.linalg.svd((terms - centre) * np.sqrt(evidence)[:, None], full_matrices=False)
+    _, singular, directions = principal_directions((terms - centre) * np.sqrt(evidence)[:, None])
     singular, directions = singular[:_MOST_DIRECTIONS], directions[:_MOST_DIRECTIONS]
     design = np.column_stack([np.ones(len(own)), (terms - centre) @ directions.T])
 
@@ -46,8 +42,4 @@ def logistic(
     coefficients = np.zeros((len(is_straight), outputs))
     coefficients[is_straight] = directions.T @ final[1:]
     intercept = final[0] - centre @ coefficients[is_straight]
-    scores = np.empty_like(sample.targets)
-    scores[fitted] = left_out @ belief
-    if len(others := np.setdiff1d(assessed, fitted)):
-        scores[others] = intercept + basis.terms(raw[others]).T @ coefficients
-    return Member(scores[assessed], intercept, coefficients)
+    return Member(bench.of_assessed(left_out @ belief), intercept, coefficients)

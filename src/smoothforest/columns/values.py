@@ -97,14 +97,3 @@ def as_text(column: np.ndarray) -> list[str | None]:
 def as_seconds(dates: np.ndarray) -> np.ndarray:
     """Seconds since 1970 in UTC."""
     return (dates - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
-def parse_numbers(column: np.ndarray, label: str, first_row: int = 0) -> np.ndarray:
-    cells = column.tolist()
-    for row, cell in enumerate(cells, first_row):
-        if cell is not None and not _NUMBER.fullmatch(cell):
-            raise ValueError(
-                f"Column {label} holds numbers, but row {row} (counting from 0) has {cell!r}. "
-                "Correct or blank that cell, or fit with the column named in categorical_features."
-            )
-    return np.array([math.nan if cell is None else float(cell) for cell in cells])

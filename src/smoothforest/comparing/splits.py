@@ -81,7 +81,7 @@ def make_problem(name: str, X: Any, y: Any, groups: Any, is_classifier: bool, po
     data = as_data(X)
     if not isinstance(X, np.ndarray | Table) and not nw.dependencies.is_into_dataframe(X):
         X = data if isinstance(data, np.ndarray) else np.asarray(X, object)
-    sample, _, is_used = prepare(_equality_codes(data), y, None, groups, is_classifier=is_classifier)
+    sample, _, is_used, _ = prepare(_equality_codes(data), y, None, groups, is_classifier=is_classifier)
     classes = [] if sample.task.classes is None else sample.task.classes.tolist()
     if len(classes) == 1:
         raise ValueError(f"The target of table {name!r} has one class, so there is nothing to compare.")

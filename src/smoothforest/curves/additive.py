@@ -49,6 +49,12 @@ class AdditiveBasis:
         of_curves = np.repeat(np.arange(self.values.shape[1]) >= _STRAIGHT_CURVES, len(self._curved))
         return np.append(of_curves, np.zeros(len(self.levels) + len(self.blank_columns), bool))
 
+    @property
+    def is_linear(self) -> np.ndarray:
+        """The columns themselves, and the indicators."""
+        of_curves = np.repeat(np.arange(self.values.shape[1]) == 0, len(self._curved))
+        return np.append(of_curves, np.ones(len(self.levels) + len(self.blank_columns), bool))
+
     def terms(self, X: np.ndarray) -> np.ndarray:
         """(terms, rows), exactly as `curves` will add them up."""
         parts = []

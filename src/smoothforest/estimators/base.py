@@ -16,12 +16,16 @@ from smoothforest.assessment.fit import Fit
 from smoothforest.assessment.importances import Importances
 from smoothforest.assessment.record import Origin, TrainingRecord, cross_predict
 from smoothforest.columns.frames import Data, as_data, names_of
+from smoothforest.columns.order import as_labels
 from smoothforest.estimators.parameters import check_parameters, generator_for
-from smoothforest.estimators.training import Training, prepare
+from smoothforest.estimators.training import Training, prepare, within_range, without_typos
 from smoothforest.explaining.effects import Effect, effect_of
 from smoothforest.model.file import save_model
 from smoothforest.model.model import Model
 from smoothforest.model.predictor import Predictor
+from smoothforest.repeats.term import with_repeats
+from smoothforest.tasks.links import Bounded, Identity, link_within
+from smoothforest.tasks.task import Regression
 from smoothforest.threads import one_blas_thread, thread_count
 from smoothforest.trees.sample import Sample
 
@@ -38,6 +42,18 @@ class Estimator(BaseEstimator):
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         raise NotImplementedError
 
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()`, as scikit-learn expects: each parameter untouched, under its own name."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _finish(self, fit: Fit, sample: Sample, rng: np.random.Generator) -> Fit:
+        """What follows every recipe."""
+        return with_repeats(fit, sample, rng, self._threads) if self._is_free_to_adjust() else fit
+
+    def _is_free_to_adjust(self) -> bool:
+        """False where the parameters ask for exactly one model, to which nothing may be added."""
+        return True
+
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
         options = {"is_classifier": isinstance(self, Classifier), "categorical_features": self.categorical_features}
         return prepare(as_data(X), y, sample_weight, groups, **(options | known))
@@ -52,12 +68,21 @@ class Estimator(BaseEstimator):
     def fit_encoded(self, sample: Sample, rng: np.random.Generator) -> Fit:
         """This estimator's recipe, applied to encoded rows. The estimator itself stays as it is."""
         with one_blas_thread():
-            return self._fit_sample(sample, rng)
+            return self._finish(self._fit_sample(sample, rng), sample, rng)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to an array or data frame, which may hold blanks, text categories and dates.
+        """Fit the model.
 
-        Weights act in the loss; a row of weight zero is as if deleted. Rows of one group share every bag and fold.
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, columns)
+            It may hold blanks, text categories and dates.
+        y : array of shape (rows,)
+            Rows where it is blank are left out.
+        sample_weight : array of shape (rows,), optional
+            Weights act in the loss. A row of weight zero is as if deleted.
+        groups : array of shape (rows,), optional
+            The rows of one group share every bag and fold.
         """
         parameters = self.get_params(deep=False)
         check_parameters(parameters)
@@ -70,7 +95,7 @@ class Estimator(BaseEstimator):
         if parameters.get("intervals") and fit.is_selected and recipe is not None:
             self._say("refitting in folds for intervals")
             fit = replace(fit, left_out=cross_predict(sample, recipe, rng, self._threads))
-        attributes = self._describe_fit(training, fit)
+        attributes = self._describe_fit(training, fit) | {"wild_rows_": np.array(training.typos, np.int64)}
         origin = Origin(training.schema, training.is_used, groups is not None)
         record = TrainingRecord(sample, fit, recipe, int(rng.integers(2**63)), self._threads, origin)
         self._hold(Model(training.schema, Predictor(sample.task, fit.ensemble)), record)
@@ -117,17 +142,20 @@ class Estimator(BaseEstimator):
     def _data(self, X: Any) -> Data:
         schema, data = self.get_model().schema, as_data(X)
         if names_of(data) != schema.names or data.shape[1] != len(schema.columns):
+            if not all(isinstance(name, str) for name in getattr(X, "columns", ())):
+                schema.check_columns(data)  # scikit-learn knows only names that are text
+                return data
             # For scikit-learn's own errors and warnings. The schema refuses whatever this lets through.
             validate_data(self, X if hasattr(X, "columns") else data, reset=False, skip_check_array=True)
         return data
 
     @property
     def model_(self) -> Model:
-        """The fitted model as plain data, complete with its uncertainty."""
+        """The fitted model as plain data, with all that its file holds. The first call computes its importances."""
         model, record = self.get_model(), self._record
         notes = model.notes | {"estimator": type(self).__name__, "parameters": _plain_parameters(self)}
-        if record is not None and (importances := vars(record).get("importances")) is not None:
-            notes["importances"] = [values.tolist() for values in importances]
+        if record is not None and record.importances is not None:
+            notes["importances"] = [values.tolist() for values in record.importances]
         return replace(self.complete_model(), notes=notes)
 
     def complete_model(self) -> Model:
@@ -150,10 +178,10 @@ class Estimator(BaseEstimator):
         model = self.get_model()
         known: dict[str, Any] = {"schema": model.schema, "classes": model.classes}
         sample = prepare(self._data(X), y, None, groups, is_classifier=model.classes is not None, **known).sample
-        predictions = model.ensemble.predict(sample.X, self._threads)
-        self._model = model.with_parts(
-            uncertainty=fit_uncertainty(sample, predictions, generator_for(self.random_state))
-        )
+        sample, predictions = replace(sample, task=model.task), model.ensemble.predict(sample.X, self._threads)
+        with one_blas_thread():
+            uncertainty = fit_uncertainty(sample, predictions, model.ensemble, generator_for(self.random_state))
+        self._model = model.with_parts(uncertainty=uncertainty)
         return self
 
     def effect(self, column: str | int, X: Any = None) -> Effect:
@@ -178,8 +206,8 @@ class Estimator(BaseEstimator):
         found = self._record.importances if self._record is not None else saved and Importances(*np.array(saved, float))
         if found is None:
             raise AttributeError(
-                "Importances need training rows that were left out, and a saved or pickled model holds none. Read "
-                "feature_importances_ before saving, or use sklearn.inspection.permutation_importance on new rows."
+                "Importances need training rows that were left out, and this model had none, or was compressed. Use "
+                "sklearn.inspection.permutation_importance on new rows."
             )
         return found
 
@@ -195,7 +223,7 @@ class Estimator(BaseEstimator):
 
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's display read every listed attribute, and these would start refits.
-        return [name for name in super().__dir__() if not name.startswith("feature_importances_")]
+        return [name for name in super().__dir__() if not name.startswith(("feature_importances_", "model_"))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -204,6 +232,27 @@ class Estimator(BaseEstimator):
 
 
 class Regressor(RegressorMixin, Estimator):
+    target_range: Any
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
+        training, is_guessed = super()._prepare(X, y, sample_weight, groups, **known), self.target_range == "auto"
+        if is_guessed and self._is_free_to_adjust():
+            training = without_typos(training, self._threads)
+        return within_range(training, self.target_range)
+
+    def _finish(self, fit: Fit, sample: Sample, rng: np.random.Generator) -> Fit:
+        """A mean of plain trees cannot leave the range. Anything else gets a link that keeps it inside."""
+        assert isinstance(sample.task, Regression)
+        fit, bounds = super()._finish(fit, sample, rng), sample.task.bounds
+        ensemble, is_asked = fit.ensemble, self.target_range != "auto"
+        if ensemble.link != Identity() or not bounds.is_bounded:
+            return fit
+        if ensemble.bandwidths is not None and (is_asked or self._is_free_to_adjust()):
+            ensemble = replace(ensemble, link=link_within(bounds, sample.targets[:, 0]))
+        elif ensemble.repeats is not None:
+            ensemble = replace(ensemble, link=Bounded(bounds))
+        return replace(fit, ensemble=ensemble)
+
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predictions, and with `return_std` also the standard deviations of their errors."""
         data = self._data(X)
@@ -225,9 +274,26 @@ class Classifier(ClassifierMixin, Estimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def predict_set(self, X: Any, confidence: float = 0.9) -> np.ndarray:
-        """(rows, classes) booleans: sets, never empty, that hold the class for at least that share of new rows."""
-        return self._with_uncertainty().predictor.sets(self.predict_proba(X), confidence)
+    def predict_set(self, X: Any, confidence: float = 0.9, per_class: bool = True) -> np.ndarray:
+        """The classes that each row may have. A set is never empty.
+
+        Parameters
+        ----------
+        X : array or data frame
+        confidence : float, default=0.9
+            The share of new rows whose set is to hold their class.
+        per_class : bool, default=True
+            Whether that holds within each class, or only on average, which rare classes can miss by far.
+
+        Returns
+        -------
+        array of booleans of shape (rows, classes)
+        """
+        return self._with_uncertainty().predictor.sets(self.predict_proba(X), confidence, per_class)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose class is predicted rightly."""
+        return float(super().score(X, as_labels(y), sample_weight))
 
 
 class Differentiable(Estimator):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from smoothforest.assessment.imitation import handed_on
 from smoothforest.blending import compression
 from smoothforest.columns.frames import as_data
 from smoothforest.estimators.base import Estimator
@@ -14,14 +15,28 @@ from smoothforest.estimators.given_forest import imported_model
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.model.model import Model
 from smoothforest.threads import one_blas_thread
+from smoothforest.trees.jitter import jitter
+
+_CHECK_ROWS = 2000
 
 
 def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state: Any = 0) -> Any:
-    """A fitted copy with at most `max_trees` trees, which imitates `model` on rows like those of `X`.
+    """A fitted copy with few trees, which imitates `model`.
 
-    "auto" keeps the fewest trees whose error in imitating it is under 1% of its own loss. Another library's forest
-    comes back as a ForestRegressor or ForestClassifier. The copy gives no intervals or sets until
-    `calibrate_intervals` has been called on rows that the model never saw.
+    Parameters
+    ----------
+    model : fitted estimator
+        Ours, or another library's forest or boosted model, which comes back as a ForestRegressor or ForestClassifier.
+    X : array or data frame
+        Rows like those that the copy is to answer. No targets are needed.
+    max_trees : int or "auto", default=10
+        "auto" keeps the fewest trees whose error in imitating the model is under 1% of its own loss.
+    random_state : int or NumPy generator, default=0
+
+    Returns
+    -------
+    estimator
+        It has the model's intervals or sets, if there are any, widened by its error in imitating it.
     """
     check_parameters({"max_trees": max_trees, "random_state": random_state})
     if not isinstance(model, Estimator):
@@ -29,14 +44,17 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
         model = (ForestRegressor if imported.classes is None else ForestClassifier)()._hold(imported)
     fitted, threads = model.complete_model(), model._threads
     rows, ensemble = fitted.schema.encode(model._data(X)), fitted.ensemble
+    uncertainty, rng = fitted.uncertainty, generator_for(random_state)
     if max_trees is not None:
-        loss = _expected_loss(model._with_uncertainty(), X, threads) if max_trees == "auto" else 0.0
+        loss = _expected_loss(fitted, X, threads) if max_trees == "auto" else 0.0
         with one_blas_thread():
-            ensemble = compression.compress(
-                ensemble, fitted.task, rows, max_trees, loss, generator_for(random_state), threads
-            )
+            ensemble = compression.compress(ensemble, fitted.task, rows, max_trees, loss, rng, threads)
+        if uncertainty is not None and ensemble is not fitted.ensemble:
+            nearby = jitter(rows, rng.integers(len(rows), size=_CHECK_ROWS), ensemble.trees.is_numeric, rng)
+            answers = (fitted.task.for_user(each.predict(nearby, threads)) for each in (fitted.ensemble, ensemble))
+            uncertainty = handed_on(uncertainty, *answers)
     notes = {name: note for name, note in fitted.notes.items() if name != "importances"}
-    return copy.copy(model)._hold(replace(fitted.with_parts(ensemble=ensemble, uncertainty=None), notes=notes))
+    return copy.copy(model)._hold(replace(fitted.with_parts(ensemble=ensemble, uncertainty=uncertainty), notes=notes))
 
 
 def _expected_loss(model: Model, X: Any, threads: int) -> float:

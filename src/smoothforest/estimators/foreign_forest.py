@@ -50,7 +50,9 @@ def checked_model(fitted: Any, foreign: Foreign, X: Any) -> Model:
                     f"same order: column {index} is {name!r} and was {known!r}."
                 )
     # The other libraries read a categorical column of numbers as those numbers.
-    schema, matrix = infer_schema(replace(data, categorical=frozenset()) if isinstance(data, Table) else data)
+    schema, matrix = infer_schema(
+        replace(data, categorical=frozenset(), orders={}) if isinstance(data, Table) else data
+    )
     for index, column in enumerate(schema.columns):
         if column.kind != "number":
             raise ValueError(

@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from smoothforest.assessment.fit import Fit
 from smoothforest.estimators.base import Classifier, Estimator, Regressor
+from smoothforest.estimators.manual import documented
 from smoothforest.estimators.parameters import columns_per_split, is_whole, row_count
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble
@@ -17,38 +18,16 @@ from smoothforest.trees.sample import Sample
 
 
 class _Forest(Estimator):
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        max_features: float | str | None = 1.0,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        oob_score: Any = False,
-        splitter: str = "best",
-        categorical_features: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.splitter = splitter
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_estimators: int
+    max_features: float | str | None
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    bootstrap: bool
+    max_samples: float | None
+    oob_score: Any
+    splitter: str
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         n_rows, share = len(sample), self.max_samples or 1.0
@@ -65,6 +44,11 @@ class _Forest(Estimator):
         )
         trees, bags = grow(sample, growth, rng, self._threads)
         return Fit(Ensemble.mean_of(trees, sample.task.plain_link), bags)
+
+    def _is_free_to_adjust(self) -> bool:
+        """Only fully grown trees are meant to follow single inputs."""
+        limits = self.max_depth, self.min_samples_split, self.min_samples_leaf, self.min_weight_fraction_leaf
+        return limits == (None, 2, 1, 0)
 
     def _describe_fit(self, training: Training, fit: Fit) -> dict[str, Any]:
         if not self.oob_score:
@@ -89,21 +73,44 @@ class _Forest(Estimator):
         return {"oob_score_": float(score), name: of_all_rows}
 
 
+@documented
 class ForestRegressor(Regressor, _Forest):
     """A random forest whose parameters mean what they do in scikit-learn.
 
-    `bootstrap=False` with `max_samples` draws without replacement, and `splitter="random"` gives extra trees. With
-    `oob_score=True` it has `oob_score_` (R2) and `oob_prediction_`, which is NaN for a row that no tree left out.
+    With `oob_score=True` it has `oob_score_` (R2) and `oob_prediction_`, which is NaN for a row that no tree left out.
     """
 
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_features: float | str | None = 1.0,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: Any = False,
+        splitter: str = "best",
+        target_range: Any = "auto",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
 
+
+@documented
 class ForestClassifier(Classifier, _Forest):
     """A random forest whose parameters mean what they do in scikit-learn.
 
-    `bootstrap=False` with `max_samples` draws without replacement, and `splitter="random"` gives extra trees. With
-    `oob_score=True` it has `oob_score_` (accuracy) and `oob_decision_function_`, which is NaN for a row that no tree
-    left out. `class_weight` is "balanced" or a dict from class to weight.
+    With `oob_score=True` it has `oob_score_` (accuracy) and `oob_decision_function_`, which is NaN for a row that no
+    tree left out.
     """
+
+    class_weight: Any
 
     def __init__(
         self,
@@ -124,23 +131,10 @@ class ForestClassifier(Classifier, _Forest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            n_estimators,
-            max_features=max_features,
-            max_depth=max_depth,
-            min_samples_split=min_samples_split,
-            min_samples_leaf=min_samples_leaf,
-            min_weight_fraction_leaf=min_weight_fraction_leaf,
-            bootstrap=bootstrap,
-            max_samples=max_samples,
-            oob_score=oob_score,
-            splitter=splitter,
-            categorical_features=categorical_features,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.class_weight = class_weight
+        self._keep(locals())
+
+    def _is_free_to_adjust(self) -> bool:
+        return self.class_weight is None and super()._is_free_to_adjust()
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         if self.class_weight is None:

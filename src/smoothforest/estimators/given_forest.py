@@ -1,7 +1,7 @@
 """The `forest` parameter of the smoothed estimators: trees to grow, or trees that exist."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from smoothforest.interop.foreign import Foreign
 from smoothforest.interop.sklearn_forests import FORESTS, read_bags
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
+from smoothforest.tasks.links import Bounded, Identity
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.sample import Sample
 
@@ -142,6 +143,8 @@ def _unseen(ensemble: Ensemble, sample: Sample) -> Fit:
 
 def _frozen(fitted: Estimator, rows: str | None, sample: Sample) -> Fit:
     ensemble, record = fitted.get_model().ensemble, fitted._record
+    if isinstance(ensemble.link, Bounded):  # the smoother sets bounds of its own
+        ensemble = replace(ensemble, link=Identity())
     is_training = record is not None and record.digest == digest_of(sample)
     if rows == "unseen":
         if is_training:

@@ -6,6 +6,7 @@ import numpy as np
 
 from smoothforest.assessment.fit import Fit
 from smoothforest.estimators.base import Classifier, Estimator, Regressor
+from smoothforest.estimators.manual import documented
 from smoothforest.estimators.parameters import columns_per_split
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.selection.optimal_trees import select
@@ -16,30 +17,12 @@ _SUBBAG_SHARE = 0.9
 
 
 class _OptimalTrees(Estimator):
-    def __init__(
-        self,
-        n_estimators: int = 1500,
-        *,
-        assessment: str = "subbag",
-        top_fraction: float = 0.2,
-        holdout_fraction: float = 0.1,
-        max_features: float | str | None = "sqrt",
-        intervals: bool = False,
-        categorical_features: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.assessment = assessment
-        self.top_fraction = top_fraction
-        self.holdout_fraction = holdout_fraction
-        self.max_features = max_features
-        self.intervals = intervals
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_estimators: int
+    assessment: str
+    top_fraction: float
+    holdout_fraction: float
+    max_features: float | str | None
+    intervals: bool
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         is_subbag, n_trees = self.assessment == "subbag", int(self.n_estimators)
@@ -66,21 +49,50 @@ def _draw_holdout(sample: Sample, share: float, rng: np.random.Generator) -> np.
     return np.isin(sample.units, free[: max(1, round(share * sample.n_units))])
 
 
+@documented
 class OptimalTreesClassifier(Classifier, _OptimalTrees):
-    """Grow `n_estimators` trees, rank them by error rate, and of the best `top_fraction` keep each that lowers the
-    ensemble's Brier score.
+    """Grow many trees, rank them by error rate, and of the best keep each that lowers the ensemble's Brier score.
 
-    `assessment` is "subbag" (trees on 90% of the rows), "oob" (on bootstraps) or "holdout" (the Brier score is taken on
-    a `holdout_fraction` of rows set aside). `selection_` records every step. `predict_set` needs `intervals=True`,
-    which refits five times.
+    `selection_` records every step.
     """
 
+    def __init__(
+        self,
+        n_estimators: int = 1500,
+        *,
+        assessment: str = "subbag",
+        top_fraction: float = 0.2,
+        holdout_fraction: float = 0.1,
+        max_features: float | str | None = "sqrt",
+        intervals: bool = False,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
 
+
+@documented
 class OptimalTreesRegressor(Regressor, _OptimalTrees):
-    """Grow `n_estimators` trees, rank them by squared error, and of the best `top_fraction` keep each that lowers the
-    ensemble's.
+    """Grow many trees, rank them by squared error, and of the best keep each that lowers the ensemble's.
 
-    `assessment` is "subbag" (trees on 90% of the rows), "oob" (on bootstraps) or "holdout" (the ensemble is judged on a
-    `holdout_fraction` of rows set aside). `selection_` records every step. Intervals need `intervals=True`, which
-    refits five times.
+    `selection_` records every step.
     """
+
+    def __init__(
+        self,
+        n_estimators: int = 1500,
+        *,
+        assessment: str = "subbag",
+        top_fraction: float = 0.2,
+        holdout_fraction: float = 0.1,
+        max_features: float | str | None = "sqrt",
+        intervals: bool = False,
+        target_range: Any = "auto",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())

@@ -38,6 +38,18 @@ def _are_bandwidths(value: Any) -> bool:
     return values.dtype.kind in "iuf" and values.ndim <= 1 and bool(((values >= 0) & (values <= 1e6)).all())
 
 
+def _is_range(value: Any) -> bool:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        return False
+    low, high = -math.inf if value[0] is None else value[0], math.inf if value[1] is None else value[1]
+    return isinstance(low, Real) and isinstance(high, Real) and float(low) < float(high)
+
+
+def _are_directions(value: Any) -> bool:
+    directions = np.asarray(list(value.values()) if isinstance(value, dict) else value)
+    return directions.ndim == 1 and directions.dtype.kind in "iuf" and bool(np.isin(directions, (-1, 0, 1)).all())
+
+
 _FLAG: Rule = "True or False", lambda value: isinstance(value, bool | np.bool_)
 _SHARE = _fraction("above 0 and at most 1", lambda value: 0 < value <= 1)
 _PROPER_SHARE = _fraction("between 0 and 1", lambda value: 0 < value < 1)
@@ -57,6 +69,7 @@ _RULES: dict[str, list[Rule]] = {
     "min_samples_leaf": [_whole(1), _PROPER_SHARE],
     "min_samples_split": [_whole(2), ("a fraction above 0 and at most 1", lambda v: not is_whole(v) and _SHARE[1](v))],
     "min_weight_fraction_leaf": [_fraction("from 0 to 0.5", lambda value: 0 <= value <= 0.5)],
+    "monotonic_cst": [_one_of(None), ("a dict from columns to -1, 0 or 1, or one such per column", _are_directions)],
     "n_estimators": [_whole(1)],
     "n_jobs": [_one_of(None), ("a whole number other than 0", lambda value: is_whole(value) and value != 0)],
     "objective": [_one_of(*OBJECTIVES)],
@@ -68,6 +81,7 @@ _RULES: dict[str, list[Rule]] = {
     ],
     "rows": [_one_of(None, "training", "unseen")],
     "splitter": [_one_of("best", "random")],
+    "target_range": [_one_of("auto", None), ("a pair (low, high), with None for an open end", _is_range)],
     "top_fraction": [_SHARE],
     "verbose": [_FLAG, _whole(0)],
 }

@@ -10,6 +10,7 @@ from smoothforest.assessment.fit import Fit, LeftOut
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
+from smoothforest.estimators.manual import documented
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.fitting import Settings, smooth
@@ -18,36 +19,15 @@ from smoothforest.trees.sample import Sample
 
 
 class _SmoothedForest(Differentiable):
-    def __init__(
-        self,
-        forest: Any = None,
-        *,
-        rows: str | None = None,
-        n_estimators: int = 100,
-        max_features: float | str | None = 0.8,
-        kernel: str = "gaussian",
-        bandwidth: Any = "per_feature",
-        objective: str = "ensemble",
-        calibrate: bool = True,
-        intervals: bool = False,
-        categorical_features: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.forest = forest
-        self.rows = rows
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.kernel = kernel
-        self.bandwidth = bandwidth
-        self.objective = objective
-        self.calibrate = calibrate
-        self.intervals = intervals
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    forest: Any
+    rows: str | None
+    n_estimators: int
+    max_features: float | str | None
+    kernel: str
+    bandwidth: Any
+    objective: str
+    calibrate: bool
+    intervals: bool
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
         check_forest(self.forest, self.rows, self.objective, isinstance(self, Classifier))
@@ -56,6 +36,10 @@ class _SmoothedForest(Differentiable):
         if self.categorical_features is None and not (isinstance(named, str) and named == "from_dtype"):
             known["categorical_features"] = named
         return prepare_for(self.forest, self.rows, X, partial(super()._prepare, X, y, sample_weight, groups, **known))
+
+    def _is_free_to_adjust(self) -> bool:
+        """A fitted forest's rows are as they are, and without calibration the smoothed mean itself is wanted."""
+        return self.rows is None and bool(self.calibrate)
 
     def _can_refit(self) -> bool:
         return self.rows != "training"
@@ -100,21 +84,50 @@ class _SmoothedForest(Differentiable):
         return bandwidths.sets[bandwidths.set_of_tree] if is_per_tree else bandwidths.sets[0].copy()
 
 
+@documented
 class SmoothedForestRegressor(Regressor, _SmoothedForest):
-    """A forest averaged under a kernel, with bandwidths and an affine recalibration fitted on left-out rows.
+    """A forest averaged under a kernel, with bandwidths and an affine recalibration fitted on left-out rows."""
 
-    `forest` is a forest to grow, ours or scikit-learn's; by default, one of `n_estimators` and `max_features`. A fitted
-    one goes in a `FrozenEstimator`, with `rows` saying whether X is its "training" data or "unseen". A boosted model
-    (scikit-learn, LightGBM, XGBoost) must be frozen, and its rows unseen.
+    def __init__(
+        self,
+        forest: Any = None,
+        *,
+        rows: str | None = None,
+        n_estimators: int = 100,
+        max_features: float | str | None = 0.8,
+        kernel: str = "gaussian",
+        bandwidth: Any = "per_feature",
+        objective: str = "ensemble",
+        calibrate: bool = True,
+        intervals: bool = False,
+        target_range: Any = "auto",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
 
-    `bandwidth` is "shared", "per_feature", "per_tree" or "per_tree_feature", or fixed in standard deviations of the
-    columns. `objective` is the error of the "ensemble" or of each "tree". `intervals=True` is needed only when `forest`
-    selects its trees.
-    """
 
-
+@documented
 class SmoothedForestClassifier(Classifier, _SmoothedForest):
-    """A forest's class shares averaged under a kernel, then calibrated through a softmax on left-out rows.
+    """A forest's class shares averaged under a kernel, then calibrated through a softmax on left-out rows."""
 
-    The parameters are those of `SmoothedForestRegressor`.
-    """
+    def __init__(
+        self,
+        forest: Any = None,
+        *,
+        rows: str | None = None,
+        n_estimators: int = 100,
+        max_features: float | str | None = 0.8,
+        kernel: str = "gaussian",
+        bandwidth: Any = "per_feature",
+        objective: str = "ensemble",
+        calibrate: bool = True,
+        intervals: bool = False,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())

@@ -1,6 +1,7 @@
 """From the arguments of `fit` to a Sample."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,18 +9,27 @@ from sklearn.exceptions import DataConversionWarning
 
 from smoothforest.columns.frames import Data
 from smoothforest.columns.inference import infer_schema
-from smoothforest.columns.repeats import copy_units
+from smoothforest.columns.order import as_labels, declared_order
+from smoothforest.columns.reading import as_numbers
+from smoothforest.columns.repeats import infer_units
 from smoothforest.columns.schema import DataWarning, Schema
-from smoothforest.columns.values import as_column, as_text, is_blank, parse_numbers
+from smoothforest.columns.values import as_column, as_text, is_blank
+from smoothforest.estimators.typos import find_typos
 from smoothforest.limits import MAX_CLASSES, MAX_MODEL_BYTES, MAX_ROWS, check_limit
+from smoothforest.tasks.ranges import Range, guess_range
 from smoothforest.tasks.task import Classification, Regression, Task
 from smoothforest.trees.sample import Sample
+
+
+class TypoWarning(DataWarning):
+    """A row was left out because its target looks like a typo."""
 
 
 class Training(NamedTuple):
     sample: Sample
     schema: Schema
     is_used: np.ndarray  # of the caller's rows: those with a target and a weight above zero
+    typos: tuple[int, ...] = ()  # of the caller's rows: those left out because their targets look like typos
 
 
 def prepare(
@@ -38,7 +48,8 @@ def prepare(
     check_limit(n_rows, MAX_ROWS, "rows")
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    y, weights = _per_row(y, "y", n_rows), _weights(sample_weight, n_rows)
+    order = declared_order(y)
+    y, weights = _per_row(as_labels(y), "y", n_rows), _weights(sample_weight, n_rows)
     if not is_classifier:
         y = _numeric_target(y)
     has_target = ~_blanks(y)
@@ -60,13 +71,54 @@ def prepare(
     if is_classifier:
         classes, labels = _classes_and_labels(y, classes)
         check_limit(8 * len(y) * len(classes), MAX_MODEL_BYTES, "bytes in the table of rows and classes")
-        task = Classification(classes)
+        task = Classification(classes, None if order is None else _ranks(classes, order))
         y, targets = labels, task.targets_of(labels)
     else:
         task, targets = Regression(), y[:, None].copy()
-    units = copy_units(X, y) if groups is None else _units(_per_row(groups, "groups", n_rows)[is_used])
+    if groups is None:
+        units = infer_units(X, y, weights, np.diff(schema.level_starts) == 0)
+    else:
+        units = _units(_per_row(as_labels(groups), "groups", n_rows)[is_used])
     weights = np.maximum(weights / weights.max(), 1e-100)
     return Training(Sample(X, schema.level_starts, targets, weights, units, task), schema, is_used)
+
+
+def without_typos(training: Training, threads: int) -> Training:
+    sample, typos = training.sample, find_typos(training.sample, threads)
+    if not len(typos):
+        return training
+    callers, is_used = np.flatnonzero(training.is_used)[typos], training.is_used.copy()
+    is_used[callers] = False
+    named = ", ".join(
+        f"{value:.10g} in row {row}" for value, row in zip(sample.targets[typos, 0], callers, strict=True)
+    )
+    message = (
+        f"The target has {named} (counting from 0), far from all its other values, and nothing in the row explains "
+        "it. It is left out as a typo. To keep it, give a target_range that holds it."
+    )
+    warnings.warn(message, TypoWarning, stacklevel=4)
+    kept = np.setdiff1d(np.arange(len(sample)), typos)
+    return Training(sample.take(kept), training.schema, is_used, tuple(callers.tolist()))
+
+
+def within_range(training: Training, target_range: Any) -> Training:
+    """With the task's bounds set, from "auto", None or a pair in which None is an open end."""
+    y = training.sample.targets[:, 0]
+    if isinstance(target_range, str):
+        bounds = guess_range(y)
+    else:
+        ends = zip(target_range or (None, None), Range(), strict=True)
+        bounds = Range(*(default if end is None else float(end) for end, default in ends))
+    for row in np.flatnonzero((y < bounds.low) | (y > bounds.high))[:1]:
+        raise ValueError(
+            f"The target has {y[row]:.10g} in row {np.flatnonzero(training.is_used)[row]} (counting from 0), which is "
+            f"outside the target range, {bounds.low:g} to {bounds.high:g}."
+        )
+    return training._replace(sample=replace(training.sample, task=Regression(bounds)))
+
+
+def _ranks(classes: np.ndarray, order: list[Any]) -> np.ndarray:
+    return np.argsort(np.argsort([order.index(label) for label in classes.tolist()]))
 
 
 def _per_row(values: Any, name: str, n_rows: int) -> np.ndarray:
@@ -105,10 +157,7 @@ def _numeric_target(y: np.ndarray) -> np.ndarray:
     if y.dtype.kind == "M":
         raise ValueError("The target holds dates. Convert them to numbers, such as days since a start.")
     if y.dtype == object:
-        try:
-            y = parse_numbers(y, "y")
-        except ValueError as error:
-            raise ValueError(f"{str(error).partition('. Correct')[0]}. Correct it, or use a classifier.") from None
+        y = as_numbers(y, "y", "use a classifier")
     for row in np.flatnonzero(np.abs(y) > 1e300)[:1]:
         raise ValueError(f"The target y has infinity or a number beyond 1e300 in row {row} (counting from 0).")
     return y

@@ -7,7 +7,7 @@ import numpy as np
 
 from smoothforest.columns.schema import Schema
 from smoothforest.limits import require
-from smoothforest.model.packing import Arrays, checked
+from smoothforest.model.arrays import Arrays, checked
 from smoothforest.trees.arrays import starts_of
 
 _PREFIX = "summary."

@@ -16,32 +16,17 @@ from smoothforest.columns.stored import schema_from, schema_header
 from smoothforest.limits import MAX_CLASSES, MAX_MODEL_FILE_BYTES, check_limit, require
 from smoothforest.model.column_summary import pack_summary, unpack_summary
 from smoothforest.model.model import Model
-from smoothforest.model.packing import Arrays, checked, pack, unpack
-from smoothforest.model.predictor import Predictor
-from smoothforest.model.uncertainty import Intervals, Sets, Uncertainty
-from smoothforest.tasks.task import Classification, Regression, Task, task_for
+from smoothforest.model.arrays import Arrays
+from smoothforest.model.packing_predictor import pack_predictor, unpack_predictor
 
-FORMAT_VERSION = 1
-_KEY, _SCALE = "smoothforest", "scale."
-_LABEL_TYPES = {"b": (bool,), "i": (int,), "u": (int,), "f": (float,), "U": (str,), "O": (str, int, float, bool)}
+FORMAT_VERSION = 2
+_READABLE_VERSIONS = (1, 2)
+_KEY = "smoothforest"
 
 
 def model_bytes(model: Model) -> bytes:
-    arrays, ensemble = pack(model.ensemble)
-    classes, uncertainty = model.classes, model.uncertainty
-    header = {
-        **schema_header(model.schema),
-        "classes": None if classes is None else classes.tolist(),
-        "class_type": None if classes is None else "U" if classes.dtype.kind == "U" else classes.dtype.name,
-        "ensemble": ensemble,
-        "has_uncertainty": uncertainty is not None,
-        "notes": model.notes,
-    }
-    if uncertainty is not None:
-        arrays["scores"] = uncertainty.scores
-        if isinstance(uncertainty, Intervals):
-            scale_arrays, header["scale"] = pack(uncertainty.scale)
-            arrays |= {_SCALE + name: array for name, array in scale_arrays.items()}
+    arrays, of_predictor = pack_predictor(model.predictor)
+    header = schema_header(model.schema) | of_predictor | {"notes": model.notes}
     if model.summary is not None:
         summary_arrays, header["summary"] = pack_summary(model.summary)
         arrays |= summary_arrays
@@ -85,8 +70,8 @@ def read_parts(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
         header = json.loads(metadata[_KEY])
         version, checksum = header.pop("version"), header.pop("checksum")
         require(
-            version == FORMAT_VERSION,
-            f"it has format version {version!r}, and this release reads version {FORMAT_VERSION}. Upgrade smoothforest",
+            version in _READABLE_VERSIONS,
+            f"it has format version {version!r}, and this release reads up to {FORMAT_VERSION}. Upgrade smoothforest",
         )
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is not iterable
     require(checksum == _checksum(arrays, header), "it was damaged or edited after it was saved")
@@ -101,29 +86,8 @@ def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
 
 
 def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
-    schema, classes = schema_from(header), None
-    if header["classes"] is not None:
-        classes = _classes_from(header["classes"], np.dtype(header["class_type"]))
-    task = task_for(classes)
-    ensemble = unpack(arrays, header["ensemble"], schema.level_starts, task)
+    schema = schema_from(header)
+    predictor = unpack_predictor(arrays, header, schema.level_starts)
     require(isinstance(header["notes"], dict), "its notes are not a mapping")
-    uncertainty = _uncertainty_from(arrays, header, schema, task) if header["has_uncertainty"] else None
-    summary = unpack_summary(arrays, header["summary"], schema, task.n_outputs) if "summary" in header else None
-    return Model(schema, Predictor(task, ensemble, uncertainty), header["notes"], summary)
-
-
-def _classes_from(labels: Any, dtype: np.dtype) -> np.ndarray:
-    require(isinstance(labels, list) and 0 < len(labels) <= MAX_CLASSES, "its number of classes is impossible")
-    require(all(isinstance(label, _LABEL_TYPES.get(dtype.kind, ())) for label in labels), "its classes are not labels")
-    require(len(set(labels)) == len(labels), "its classes repeat")
-    return np.array(labels, str if dtype.kind == "U" else dtype)
-
-
-def _uncertainty_from(arrays: Arrays, header: dict[str, Any], schema: Schema, task: Task) -> Uncertainty:
-    scores = checked(arrays, "scores", np.float32, None)
-    require((np.diff(scores, prepend=0) >= 0).all(), "its conformal scores are out of order")
-    if isinstance(task, Classification):
-        return Sets(scores, task)
-    own = {name.removeprefix(_SCALE): array for name, array in arrays.items() if name.startswith(_SCALE)}
-    scale = unpack(own, header["scale"], np.append(schema.level_starts, schema.level_starts[-1]), Regression())
-    return Intervals(scores, scale)
+    summary = unpack_summary(arrays, header["summary"], schema, predictor.task.n_outputs) if "summary" in header else None
+    return Model(schema, predictor, header["notes"], summary)

@@ -49,7 +49,21 @@ class Model:
 
     def gradient(self, data: Data, threads: int = 1) -> np.ndarray:
         """(rows, columns[, classes])"""
-        return self.in_blocks(data, lambda X: self.predictor.gradient(X, threads))
+        slopes = self.in_blocks(data, lambda X: self.predictor.gradient(X, threads))
+        slopes[:, ~self.schema.is_numeric] = 0  # an ordered category is a number to the trees alone
+        return slopes
+
+    def outside_training(self, data: Data) -> np.ndarray:
+        """(rows, columns) booleans: values beyond the training range, new levels, new blanks, and gaps in the data."""
+        is_outside = self.schema.outside_training(data)
+        support = None if self.uncertainty is None else self.uncertainty.support
+        is_always_known = np.array([not column.has_blanks for column in self.schema.columns])
+
+        def is_new(X: np.ndarray) -> np.ndarray:
+            is_blank = np.isnan(X) & is_always_known
+            return is_blank if support is None else is_blank | (support.gap_columns(X) & ~np.isnan(X))
+
+        return is_outside | np.concatenate([is_new(X) for X in self.schema.blocks(data, warn=False)])
 
     def predictions_and_deviations(self, data: Data, threads: int = 1) -> np.ndarray:
         """(rows, 2): the prediction and the standard deviation of its error."""

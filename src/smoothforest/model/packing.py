@@ -1,70 +1,90 @@
 """An ensemble as named arrays, and back. Unpacking checks everything that compiled code will trust."""
 
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
 from smoothforest.curves.splines import Curves
 from smoothforest.limits import MAX_TREES, require
-from smoothforest.model.ensemble import Ensemble
+from smoothforest.model.ensemble import Ensemble, Fade
+from smoothforest.model.arrays import Arrays, checked, narrow, pack_ends, part, prefixed, unpack_ends
+from smoothforest.model.packing_bumps import pack_bumps, pack_support, unpack_bumps, unpack_support
+from smoothforest.tasks.links import Bounded, Link
+from smoothforest.tasks.ranges import Bend, Range
 from smoothforest.smoothing.kernels import KERNELS
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.tasks.task import Task
 from smoothforest.trees.arrays import Trees, from_level_order, level_order, starts_of
 
-Arrays = dict[str, np.ndarray]
-
-
-def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.ndarray:
-    """A finite array of this shape, where None is any length. np.unsignedinteger admits any width, and gives int64."""
-    require(name in arrays, f"the array {name!r} is missing")
-    array = arrays[name]
-    require(np.issubdtype(array.dtype, dtype) and array.dtype != np.uint64, f"{name!r} has the type {array.dtype}")
-    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
-    require(fits, f"{name!r} has the shape {array.shape}")
-    require(np.isfinite(array).all(), f"{name!r} is not finite")
-    return array.astype(np.int64 if dtype is np.unsignedinteger else dtype)
-
-
-def _narrow(counts: np.ndarray) -> np.ndarray:
-    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
-
-
-def pack(ensemble: Ensemble) -> tuple[Arrays, dict[str, Any]]:
-    trees, bandwidths, curves = ensemble.trees, ensemble.bandwidths, ensemble.curves
+def pack_trees(trees: Trees) -> Arrays:
     left = np.arange(len(trees.jump)) + trees.jump
     sizes, order = level_order(trees.starts[:-1], trees.is_leaf, left, left + 1)
     is_leaf = trees.is_leaf[order]
     splits = order[~is_leaf]
-    arrays = {
-        "sizes": _narrow(sizes),
+    return {
+        "sizes": narrow(sizes),
         "is_leaf": np.packbits(is_leaf),
-        "feature": _narrow(trees.feature[splits]),
+        "feature": narrow(trees.feature[splits]),
         "threshold": trees.threshold[splits],
         "blank_left": np.packbits(trees.blank_left[splits]),
         "value": trees.value[order[is_leaf]],
         "positions": trees.positions,
-        "weights": ensemble.weights,
-        "intercept": ensemble.intercept,
     }
+
+
+def pack(ensemble: Ensemble) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays, and the header that says which parts there are."""
+    bandwidths, curves, bumps, fade = ensemble.bandwidths, ensemble.curves, ensemble.bumps, ensemble.fade
+    arrays = pack_trees(ensemble.trees) | {"weights": ensemble.weights, "intercept": ensemble.intercept}
+    header: dict[str, Any] = {"link": ensemble.link.name, "kernel": None, "curves": curves is not None}
+    if isinstance(link := ensemble.link, Bounded):
+        header |= {"bounds": pack_ends(link.bounds), "softness": link.softness, "bend": pack_ends(astuple(link.bend))}
     if bandwidths is not None:
-        arrays |= {"bandwidths": bandwidths.sets, "bandwidth_set": _narrow(bandwidths.set_of_tree)}
+        arrays |= {"bandwidths": bandwidths.sets, "bandwidth_set": narrow(bandwidths.set_of_tree)}
+        header["kernel"] = bandwidths.kernel
     if curves is not None:
-        arrays["curves.counts"] = _narrow(np.diff(curves.knot_starts))
+        arrays["curves.counts"] = narrow(np.diff(curves.knot_starts))
         arrays |= {f"curves.{name}": getattr(curves, name) for name in Curves._fields[1:]}
-    kernel = None if bandwidths is None else bandwidths.kernel
-    return arrays, {"link": ensemble.link.name, "kernel": kernel, "curves": curves is not None}
+    if bumps is not None:
+        arrays |= prefixed("bumps", pack_bumps(bumps))
+    if ensemble.repeats is not None:
+        arrays |= prefixed("repeats", pack_trees(ensemble.repeats))
+    if fade is not None:
+        arrays |= prefixed("fade", pack_support(fade.support) | {"base": fade.base, "rate": np.array([fade.rate])})
+    return arrays, header
 
 
 def unpack(arrays: Arrays, header: dict[str, Any], level_starts: np.ndarray, task: Task) -> Ensemble:
-    links, outputs = {link.name: link for link in task.links}, task.n_outputs
+    trees = _unpack_trees(arrays, level_starts, task.n_outputs)
+    bumps, repeats, fade = (part(name, arrays) for name in ("bumps", "repeats", "fade"))
+    return Ensemble(
+        trees,
+        weights=checked(arrays, "weights", np.float64, trees.n_trees),
+        intercept=checked(arrays, "intercept", np.float64, task.n_outputs),
+        link=_unpack_link(header, task),
+        bandwidths=None if header["kernel"] is None else _unpack_bandwidths(arrays, header["kernel"], trees),
+        curves=_unpack_curves(arrays, trees) if header["curves"] else None,
+        bumps=unpack_bumps(bumps, trees.n_columns, task.n_outputs) if bumps else None,
+        repeats=_unpack_trees(repeats, level_starts, task.n_outputs) if repeats else None,
+        fade=_unpack_fade(fade, trees) if fade else None,
+    )
+
+
+def _unpack_link(header: dict[str, Any], task: Task) -> Link:
+    links = {link.name: link for link in task.links}
     require(header["link"] in links, "its link is unknown or does not suit its task")
-    trees = _unpack_trees(arrays, level_starts, outputs)
-    weights = checked(arrays, "weights", np.float64, trees.n_trees)
-    intercept = checked(arrays, "intercept", np.float64, outputs)
-    bandwidths = None if header["kernel"] is None else _unpack_bandwidths(arrays, header["kernel"], trees)
-    curves = _unpack_curves(arrays, trees) if header["curves"] else None
-    return Ensemble(trees, weights, intercept, links[header["link"]](), bandwidths, curves)
+    if header["link"] != Bounded.name:
+        return links[header["link"]]()
+    softness = float(header["softness"])
+    require(0 <= softness < np.inf, "its link's softness is impossible")
+    return Bounded(Range(*unpack_ends(header["bounds"])), softness, Bend(*unpack_ends(header["bend"])))
+
+
+def _unpack_fade(arrays: Arrays, trees: Trees) -> Fade:
+    base, rate = checked(arrays, "base", np.float64, trees.n_outputs), checked(arrays, "rate", np.float64, 1)[0]
+    require(rate >= 0, "its rate of fading is negative")
+    return Fade(unpack_support(arrays, trees.n_columns), base, float(rate))
 
 
 def _bits(arrays: Arrays, name: str, count: int) -> np.ndarray:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.model.uncertainty import Intervals, Sets, Uncertainty
+from smoothforest.model.uncertainty import Uncertainty
+from smoothforest.model.intervals import Intervals
+from smoothforest.model.sets import Sets
 from smoothforest.tasks.task import Task
 
 _NOT_CALIBRATED = (
@@ -41,7 +43,7 @@ class Predictor:
         """(rows, classes) booleans, for probabilities from `predict`."""
         if not isinstance(self.uncertainty, Sets):
             raise ValueError(_NOT_CALIBRATED)
-        return self.uncertainty.members(probabilities, confidence)
+        return self.uncertainty.members(probabilities, confidence, per_class)
 
     def _intervals(self) -> Intervals:
         if not isinstance(self.uncertainty, Intervals):

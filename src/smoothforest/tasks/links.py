@@ -4,7 +4,7 @@ Regression has one output. So have two classes, where it is the second's; more c
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from smoothforest.numerics.calibration import Prior
 from smoothforest.numerics.losses import Loss, softmax, softmax_slopes
 from smoothforest.numerics.scales import centre_and_spread
+from smoothforest.tasks.ranges import Bend, Range
 
 LEAST_SHARE = 1e-300
 
@@ -27,6 +28,10 @@ class Link(ABC):
     @abstractmethod
     def gradient(self, scores: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """The answers' derivatives, (rows, columns[, classes]), from the scores' (rows, outputs, columns)."""
+
+    def moves(self, scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """What to add to the scores for the answers `wanted`, which are shaped as targets are."""
+        return wanted - scores
 
     @property
     def calibrated(self) -> "Link":
@@ -63,6 +68,56 @@ class Identity(Link):
 
 
 @dataclass(frozen=True)
+class Bounded(Identity):
+    """The score, bent and then kept within bounds.
+
+    The corners at the bounds are rounded over about `softness`, so that gradients survive near them.
+    """
+
+    name = "bounded"
+    bounds: Range
+    softness: float = 0.0
+    bend: Bend = field(default_factory=Bend)
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        values = self.bend(scores[:, 0])
+        if not self.softness:
+            return values.clip(*self.bounds)
+        at_low, at_high = (np.log1p(np.exp(-np.abs(each))) for each in self._past_bounds(values))
+        return (values.clip(*self.bounds) + self.softness * (at_low - at_high)).clip(*self.bounds)
+
+    def gradient(self, scores: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        values = self.bend(scores[:, 0])
+        if self.softness:
+            past_low, past_high = (np.tanh(each / 2) for each in self._past_bounds(values))
+            share_inside = (past_low - past_high) / 2
+        else:
+            share_inside = (self.bounds.low <= values) & (values <= self.bounds.high)
+        return slopes[:, 0] * (share_inside * self.bend.slope_at(values))[:, None]
+
+    def moves(self, scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        return self.bend.straighten(wanted) - scores
+
+    def sensitivity(self, scores: np.ndarray) -> np.ndarray:
+        slopes = self.bend.slope_at(self.bend(scores[:, 0]))
+        return 0.1 + slopes / (np.mean(slopes) or 1)
+
+    def _past_bounds(self, values: np.ndarray) -> list[np.ndarray]:
+        with np.errstate(over="ignore"):
+            return [(values - bound) / self.softness for bound in self.bounds]
+
+
+def link_within(bounds: Range, y: np.ndarray, bend: Bend | None = None) -> Link:
+    """The smooth link for these targets. Its corners are small beside their spread, and beside a bend's margin."""
+    if not bounds.is_bounded:
+        return Identity()
+    bend = bend or Bend()
+    margins = [bounds.low - bend.floor] * bend.has_floor + [bend.ceiling - bounds.high] * bend.has_ceiling
+    spread = float(centre_and_spread(y[:, None])[1][0]) * bool(np.ptp(y))
+    return Bounded(bounds, min([spread / 100, *(margin / 10 for margin in margins)]), bend)
+
+
+@dataclass(frozen=True)
 class Softmax(Link):
     """The scores are the logarithms of the probabilities, up to a constant. A single score is log odds."""
 
@@ -76,6 +131,12 @@ class Softmax(Link):
         if scores.shape[1] == 1:
             return _of_both_classes(slopes[:, 0] * self(scores).prod(axis=1, keepdims=True))
         return softmax_slopes(self(scores), slopes).swapaxes(1, 2)
+
+    def moves(self, scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        wanted = wanted.clip(1e-12, 1 - 1e-12)
+        if scores.shape[1] == 1:
+            return np.log(wanted / (1 - wanted)) - scores
+        return np.log(wanted) - np.log(softmax(scores).clip(1e-12))
 
     def loss(self, targets: np.ndarray, evidence: np.ndarray) -> Loss:
         return Loss(targets, evidence, is_log_loss=True)

@@ -4,12 +4,13 @@ Targets are (rows, outputs), as scores are. Answers are values (rows,) or probab
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
-from smoothforest.tasks.links import Identity, Link, Shares, Softmax
+from smoothforest.tasks.links import Bounded, Identity, Link, Shares, Softmax
+from smoothforest.tasks.ranges import Range
 
 
 class Task(ABC):
@@ -45,9 +46,10 @@ class Task(ABC):
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
     name = "regression"
-    links = (Identity,)
+    links = (Identity, Bounded)
     plain_link = Identity()
     classes = None
+    bounds: Range = field(default_factory=Range)  # that every possible target respects
 
     def in_user_terms(self, targets: np.ndarray) -> np.ndarray:
         return targets[:, 0]
@@ -59,6 +61,7 @@ class Classification(Task):
     links = (Shares, Softmax)
     plain_link = Shares()
     classes: np.ndarray  # sorted
+    ranks: np.ndarray | None = None  # of each class, from 0, if they have an order
 
     @property
     def n_outputs(self) -> int:

@@ -39,9 +39,24 @@ class Sample:
 
     @cached_property
     def evidence(self) -> np.ndarray:
-        """The weights, scaled to sum to the number of independent observations that they are worth."""
+        """The weights, scaled to sum to the number of independent observations that they are worth.
+
+        The m rows of a unit are worth m / (1 + (m - 1) * likeness): one if they are copies, and m if they are unlike.
+        """
         of_units = np.bincount(self.units, self.weights)
-        return self.weights * (of_units.sum() / (of_units @ of_units))
+        alike = of_units @ of_units
+        return self.weights * (of_units.sum() / (alike + (1 - self.likeness) * (self.weights @ self.weights - alike)))
+
+    @cached_property
+    def likeness(self) -> float:
+        """The share of the targets' variance that lies between units, and not within them."""
+        if self.n_units == len(self) or self.is_constant:
+            return 1.0
+        deviations = self.targets - self.mean
+        deviations /= np.abs(deviations).max()
+        means = sums_by(self.units, deviations) / np.bincount(self.units)[:, None]
+        within = ((deviations - means[self.units]) ** 2).sum() / (len(self) - self.n_units)
+        return float(np.clip(1 - within / deviations.var(axis=0).sum(), 0.05, 1))
 
     @cached_property
     def labels(self) -> np.ndarray | None:
@@ -68,6 +83,16 @@ class Sample:
         per_row = {name: getattr(self, name)[rows] for name in ("X", "targets", "weights")}
         return replace(self, **per_row, units=units)
 
+    def some_units(self, most: int, rng: np.random.Generator) -> np.ndarray:
+        """At most so many rows, in order. Units are taken whole, or thinned if they are few."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        rows = rng.permutation(len(self))
+        rows = rows[np.argsort(rng.permutation(self.n_units)[self.units[rows]], kind="stable")]
+        starts = np.flatnonzero(np.diff(self.units[rows], prepend=-1))
+        within_unit = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
+        return np.sort(rows[within_unit < max(10, most // self.n_units)][:most])
+
     def with_targets(self, targets: np.ndarray) -> "Sample":
         return replace(self, targets=np.ascontiguousarray(targets), task=Regression())
 
@@ -84,3 +109,8 @@ class Sample:
 def some_rows(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """All of `count` rows, or a random `most` of them, in order."""
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+
+
+def sums_by(numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(numbers, outputs): the sum of the rows of `values` that have each number."""
+    return np.column_stack([np.bincount(numbers, output) for output in values.T])

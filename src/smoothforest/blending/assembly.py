@@ -1,0 +1,103 @@
+"""From members to one model."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from smoothforest.blending.bench import Bench
+from smoothforest.blending.member import Member
+from smoothforest.blending.weighing import Expectation, Weights
+from smoothforest.model.ensemble import Ensemble
+from smoothforest.numerics.calibration import Prior
+from smoothforest.numerics.losses import Loss
+from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.tasks.links import Link
+from smoothforest.threads import run_tasks
+from smoothforest.trees.arrays import from_level_order, join
+
+Maker = Callable[[Bench, np.random.Generator], Member]
+_LEAST_SHARE = 0.03  # a member with less is not worth its time in every prediction
+
+
+class Blend(NamedTuple):
+    """scores = intercept + the sum of the members' scores"""
+
+    bench: Bench
+    members: list[Member]
+    intercept: np.ndarray
+    shares: dict[str, float]  # of each member in the scores' spread
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The assessed rows' scores."""
+        return self.intercept + np.sum([member.left_out for member in self.members], axis=0)
+
+    def transformed(self, matrix: np.ndarray, shift: np.ndarray | float) -> "Blend":
+        """With scores @ matrix + shift for its scores."""
+        return self._replace(
+            members=[member.times(matrix) for member in self.members], intercept=self.intercept @ matrix + shift
+        )
+
+    def ensemble(self, link: Link) -> Ensemble:
+        members, basis = self.members, self.bench.basis
+        intercept = self.intercept + np.sum([member.intercept for member in members], axis=0)
+        coefficients = np.zeros((len(basis.is_bend), len(intercept)))
+        for member in members:
+            coefficients += 0 if member.coefficients is None else member.coefficients
+        forests = [(member.trees, member.bandwidths) for member in members if member.trees is not None]
+        trees, sets = zip(*(forests or [self._no_trees()]), strict=True)
+        set_of_tree = np.repeat(np.arange(len(trees)), [each.n_trees for each in trees])
+        bandwidths = Bandwidths("gaussian", np.array(sets), set_of_tree)
+        bumps = next((member.bumps for member in members if member.bumps is not None), None)
+        weights = np.ones(len(set_of_tree))
+        return Ensemble(join(trees), weights, intercept, link, bandwidths, basis.curves(coefficients), bumps)
+
+    def _no_trees(self) -> tuple:
+        """One leaf of zero, and its bandwidths."""
+        sample, none = self.bench.sample, np.zeros(0)
+        leaf = from_level_order(
+            np.ones(1, np.int64),
+            np.ones(1, bool),
+            feature=none,
+            threshold=none,
+            blank_left=none,
+            value=np.zeros((1, len(self.intercept))),
+            level_starts=sample.level_starts,
+            positions=np.zeros((1, sample.level_starts[-1]), np.float32),
+        )
+        return leaf, np.zeros(sample.n_columns)
+
+
+def fit_members(
+    bench: Bench, makers: dict[str, Maker], wanted: Collection[str] | None, rng: np.random.Generator
+) -> dict[str, Member]:
+    """Side by side, each with a random stream of its own."""
+    streams = dict(zip(makers, rng.spawn(len(makers)), strict=True))
+    names = [name for name in makers if wanted is None or name in wanted]
+    return dict(
+        zip(names, run_tasks(lambda name: makers[name](bench, streams[name]), names, bench.threads), strict=True)
+    )
+
+
+def blend_of(
+    bench: Bench,
+    members: dict[str, Member],
+    expectation: Expectation,
+    weigh: Callable[[np.ndarray, Loss, Prior], Weights],
+    loss: Loss,
+) -> Blend:
+    """Weigh the members, and then again without those that count for little."""
+    left_out = np.stack([member.left_out for member in members.values()], axis=2)
+    spreads, kept = np.sqrt(left_out.var(axis=0).sum(axis=0)), np.arange(len(members))
+    for _ in members:
+        slopes, intercept = weigh(left_out[:, :, kept], loss, expectation.take(kept).prior)
+        shares = slopes * spreads[kept] / ((slopes * spreads[kept]).sum() or 1)
+        if shares.min() >= _LEAST_SHARE or shares.max() < _LEAST_SHARE:
+            break
+        kept = kept[shares >= _LEAST_SHARE]
+    names, identity = np.array(list(members))[kept].tolist(), np.eye(len(intercept))
+    weighted = [members[name].times(slope * identity) for name, slope in zip(names, slopes, strict=True)]
+    return Blend(
+        bench, weighted, intercept, dict.fromkeys(members, 0.0) | dict(zip(names, shares.tolist(), strict=True))
+    )

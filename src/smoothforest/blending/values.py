@@ -1,0 +1,86 @@
+"""AutoForest's recipe for a numeric target."""
+
+from collections.abc import Collection
+from functools import partial
+
+import numpy as np
+
+from smoothforest.blending.assembly import Blend, Maker, blend_of, fit_members
+from smoothforest.blending.bench import Bench
+from smoothforest.blending.boosted import boosted
+from smoothforest.blending.forests import relevance_of, smoothed_forest
+from smoothforest.blending.gaussian_process import bumps
+from smoothforest.blending.linear import linear
+from smoothforest.blending.refitted import LeafRidge
+from smoothforest.blending.target_scale import Scale, best_scale
+from smoothforest.blending.weighing import Expectation, weigh_values
+from smoothforest.boosting.rounds import Rules
+from smoothforest.bumps.process import Beliefs
+from smoothforest.numerics.losses import Loss
+from smoothforest.smoothing.fitting import Settings
+from smoothforest.tasks.links import Link, link_within
+from smoothforest.tasks.ranges import bends_for
+from smoothforest.tasks.task import Regression
+from smoothforest.trees.growing import Growth
+from smoothforest.trees.sample import Sample
+
+EXPECTED_SHARES = {
+    "bumps": 0.36,
+    "boosted": 0.1,
+    "best_forest": 0.08,
+    "random_forest": 0.06,
+    "linear": 0.03,
+    "refitted": 0.37,
+}
+_TRADE, _FACTOR = 0.13, 0.05
+_FEWEST_UNITS, _FEWEST_UNITS_TO_BEND = 3, 20
+
+
+def blend_values(
+    sample: Sample, rng: np.random.Generator, threads: int, wanted: Collection[str] | None = None
+) -> tuple[Blend, Link]:
+    assert isinstance(sample.task, Regression)
+    y, bounds = sample.targets[:, 0], sample.task.bounds
+    scales = [
+        Scale.of(bend, y) for bend in bends_for(y, bounds)[: None if sample.n_units >= _FEWEST_UNITS_TO_BEND else 1]
+    ]
+    bench = Bench.of(sample.with_targets(scales[0].standard(y)[:, None]), rng, threads)
+    makers, scale = _makers(sample), scales[0]
+    if sample.is_constant or sample.n_units < _FEWEST_UNITS:
+        wanted = ["random_forest"]
+    else:
+        scale, makers["refitted"] = _choose_scale(bench, scales, y, rng)
+        bench = bench.with_targets(scale.standard(y)[:, None])
+
+    members = fit_members(bench, makers, wanted, rng)
+    shares = np.array([EXPECTED_SHARES[name] for name in members])
+    assessed = bench.sample.take(bench.assessed)
+    loss = Loss(assessed.targets, assessed.evidence, is_log_loss=False)
+    blend = blend_of(bench, members, Expectation(shares, np.ones(len(shares)), 1, _TRADE, _FACTOR), weigh_values, loss)
+    scale = scale.for_the_mean(blend.left_out[:, 0], y[bench.assessed], assessed.evidence)
+    return blend.transformed(np.array([[scale.unit]]), scale.origin), link_within(bounds, y, scale.bend)
+
+
+def _choose_scale(bench: Bench, scales: list[Scale], y: np.ndarray, rng: np.random.Generator) -> tuple[Scale, Maker]:
+    """The refitted trees try every scale at once, and are then the member for the best."""
+    standard = np.column_stack([scale.standard(y) for scale in scales])
+    relevance = relevance_of(bench.with_targets(standard.mean(axis=1, keepdims=True)), rng)
+    ridge = LeafRidge(bench, standard, relevance, False, rng)
+    left_out = [ridge.left_out(slice(index, index + 1))[:, 0] for index in range(len(scales))]
+    best = best_scale(scales, left_out, y[ridge.rows], ridge.sample.evidence)
+    return scales[best], lambda bench, rng: ridge.member(slice(best, best + 1))
+
+
+def _makers(sample: Sample) -> dict[str, Maker]:
+    """The slowest first, so that threads finish together."""
+    n_columns, depth = sample.n_columns, int(np.clip(np.log2(len(sample) / 20), 3, 8))
+    rules = Rules(depth, rate=0.1, penalty=2.0, min_leaf=3, column_share=1.0, row_share=1.0, is_log_loss=False)
+    extra_trees = Growth(30, n_columns, 0.7, with_replacement=False, random_thresholds=True, min_split=4)
+    best_trees = Growth(30, n_columns, 0.7, with_replacement=False, min_split=4)
+    return {
+        "bumps": partial(bumps, beliefs=Beliefs(column_spread=float(np.clip(0.17 * len(sample) ** 0.2, 0.35, 0.7)))),
+        "boosted": partial(boosted, rules=rules),
+        "best_forest": partial(smoothed_forest, growth=best_trees, settings=Settings()),
+        "random_forest": partial(smoothed_forest, growth=extra_trees, settings=Settings()),
+        "linear": linear,
+    }

@@ -1,0 +1,1 @@
+"""Gradient boosting of shallow trees with random thresholds."""

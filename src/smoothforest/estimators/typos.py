@@ -1,0 +1,70 @@
+"""Targets that look like typos: far beyond all the others, with nothing in their rows to explain it."""
+
+import numpy as np
+
+from smoothforest.model.ensemble import Ensemble
+from smoothforest.tasks.links import Identity
+from smoothforest.trees.growing import Growth, grow
+from smoothforest.trees.sample import Sample, some_rows
+
+_FEWEST_ROWS, _MOST_ROWS = 20, 2000
+_MOST_AT_EACH_END, _TAIL_ROWS = 4, 10
+_LEAST_EXPLAINED = 0.1  # of a target's distance from the others
+
+
+def find_typos(sample: Sample, threads: int) -> np.ndarray:
+    """The rows. An extreme is real if other rows predict it, lean its way, or if its inputs are extreme too."""
+    if len(sample) < _FEWEST_ROWS:
+        return np.zeros(0, np.int64)
+    y = sample.targets[:, 0]
+    return np.sort(np.concatenate([_unexplained(sample, side * y, threads) for side in (1, -1)]))
+
+
+def _unexplained(sample: Sample, y: np.ndarray, threads: int) -> np.ndarray:
+    extremes = _far_above_the_rest(y)
+    if not len(extremes):
+        return extremes
+    rng = np.random.default_rng(0)  # what is a typo must not depend on the seed
+    ordinary = np.setdiff1d(some_rows(len(y), _MOST_ROWS, rng), extremes)
+    rows = np.append(extremes, ordinary)
+    expected = _left_out_answers(sample.take(rows), y[rows], len(extremes), rng, threads)
+    middle, high = np.quantile(y[ordinary], [0.5, 0.95])
+    is_predicted = expected - y[ordinary].max() > _LEAST_EXPLAINED * (y[extremes] - middle)
+    if len(extremes) == 1:  # with several, a little of the others' size would pass for leaning
+        is_predicted |= expected > high
+    if is_predicted.mean() >= 0.5:
+        return extremes[:0]
+    return extremes[~is_predicted & ~_have_extreme_inputs(sample, extremes, ordinary)]
+
+
+def _far_above_the_rest(y: np.ndarray) -> np.ndarray:
+    """The few rows above a gap that is wider than the rest's range, and wider than a heavy tail would leave."""
+    few = int(np.clip(len(y) // 50, 1, _MOST_AT_EACH_END))
+    ascending = np.sort(y)
+    middle, lowest = ascending[len(y) // 2], ascending[few]
+    for count in range(few, 0, -1):
+        rest, first = ascending[:-count], ascending[-count]
+        tail = rest[-min(_TAIL_ROWS, len(y) // 4) - 1 :] - middle
+        if tail[0] > 0 and first - rest[-1] > rest[-1] - lowest:
+            heaviness = np.log(tail[1:] / tail[0]).mean()  # Hill's estimate of the log gap at the top of such a tail
+            if np.log((first - middle) / tail[-1]) > min(6 * heaviness, 4):
+                return np.flatnonzero(y >= first)
+    return np.zeros(0, np.int64)
+
+
+def _left_out_answers(sample: Sample, y: np.ndarray, count: int, rng: np.random.Generator, threads: int) -> np.ndarray:
+    """For the first rows, from a forest that follows the data closely. Replicates may vouch for each other."""
+    alone = Sample(sample.X, sample.level_starts, y[:, None].copy(), np.ones(len(y)), np.arange(len(y)))
+    trees, bags = grow(alone, Growth(100, min(sample.n_columns, 100), 0.7, with_replacement=False), rng, threads)
+    return Ensemble.mean_of(trees, Identity()).predict(sample.X[:count], threads, bags[:, :count])
+
+
+def _have_extreme_inputs(sample: Sample, rows: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """A number well beyond the ordinary rows' range, or a level of its own in a column whose other levels are common."""
+    X, others = sample.X[rows], sample.X[ordinary]
+    low, high = np.fmin.reduce(others, axis=0), np.fmax.reduce(others, axis=0)
+    is_extreme = (np.maximum(X - high, low - X) > (high - low) / 2) & sample.is_numeric
+    for column in np.flatnonzero(~sample.is_numeric):
+        levels, counts = np.unique(others[:, column], return_counts=True)
+        is_extreme[:, column] = (counts.min() > 2) & ~np.isin(X[:, column], levels) & ~np.isnan(X[:, column])
+    return is_extreme.any(axis=1)

@@ -1,0 +1,1 @@
+"""What repeated inputs say about themselves, added to a model that was tuned for new inputs."""
