@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,15 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 
 import smoothforest as sf
+from smoothforest.bumps.coordinates import coordinates_for
+from smoothforest.bumps.support import Support
+from smoothforest.bumps.term import Bumps
 from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import DataWarning
 from smoothforest.curves.splines import Curves
+from smoothforest.model.ensemble import Fade
+from smoothforest.tasks.links import Bounded
+from smoothforest.tasks.ranges import Bend, Range
 from smoothforest.trees.arrays import starts_of
 
 CLASS_NAMES = np.array(["ash", "birch", "cedar"])
@@ -37,6 +43,16 @@ def mixed_table(n_classes=0, n_rows=120, seed=0):
         }
     )
     return X, CLASS_NAMES[labels_of(y, n_classes)] if n_classes else y + 1e6
+
+
+def repeated_table(n_classes=0):
+    """Few distinct inputs, one of them an ordered category, each with its own answer."""
+    rng = np.random.default_rng(0)
+    cell = rng.integers(36, size=300)
+    grade = pd.Categorical.from_codes(cell % 4, ["poor", "fair", "good", "best"], ordered=True)
+    X = pd.DataFrame({"grade": grade, "site": np.array(list("abc"))[cell // 4 % 3], "dose": cell // 12 * 0.1})
+    y = np.exp(rng.normal(size=36)[cell] + cell % 4 / 2 + 0.05 * rng.normal(size=300))
+    return X, pd.Categorical.from_codes(labels_of(y, n_classes), list("dbca")[:n_classes], True) if n_classes else y
 
 
 def _smoothed(n_classes, **parameters):
@@ -74,11 +90,12 @@ _FITS |= {
     "some trees are leaves": (sf.ForestRegressor(9), (_LINE, np.arange(8) // 7)),
     "some smoothed trees are leaves": (_smoothed(0, bandwidth=1)[0], (_LINE, np.arange(8) // 7)),
     "auto, constant target": (sf.AutoForestRegressor(), (_LINE, np.full(8, 2.5))),
+    "auto, repeats and an ordinal": (sf.AutoForestRegressor(), repeated_table()),
+    "plain, an ordinal alone": (sf.ForestRegressor(5), (repeated_table()[0][["grade"]], repeated_table()[1])),
 }
-CASES = [*_FITS, "curves on plain trees", "compressed auto", "compressed plain"]
 
 
-def _with_random_curves(model):
+def _with_random_curves(model, X):
     """With two knots, several, and none."""
     rng, schema, outputs = np.random.default_rng(0), model.schema, model.ensemble.trees.n_outputs
     counts = [0, 5, 0, 0, 2, 0, 0]
@@ -87,13 +104,52 @@ def _with_random_curves(model):
     values[:, 0], slopes[:, 0] = np.concatenate(knots), 0.7
     effects = (rng.normal(size=(count, outputs)) / 20 for count in (schema.level_starts[-1], len(counts)))
     curves = Curves(starts_of(counts), np.concatenate(knots), values, slopes, np.full(len(counts), 2.0), *effects)
-    return model.with_parts(ensemble=replace(model.ensemble, curves=curves))
+    return {"curves": curves}
 
 
+def _with_cancelling_bumps(model, X):
+    """Pairs of tall bumps that lie close together, on coordinates of every kind."""
+    rng, warped = np.random.default_rng(0), model.ensemble.warp(X)[0]
+    coordinates = coordinates_for(X, model.schema.level_starts, warped)
+    centres = coordinates.of(X, warped)[:10].repeat(2, axis=0)
+    centres = (centres + 1e-4 * rng.normal(size=centres.shape)).astype(np.float32).astype(np.float64)
+    heights = rng.normal(size=(10, 1, model.ensemble.trees.n_outputs)) * [[1e3], [-1e3]]
+    return {"bumps": Bumps(coordinates, centres, np.array([0.5, 0.3, 0.2]), heights.reshape(20, -1))}
+
+
+def _with_fade(model, X, factor=1.0):
+    coordinates = coordinates_for(X, model.schema.level_starts).scaled(np.full(X.shape[1], factor))
+    landmarks = coordinates.of(X, X)[:9].astype(np.float32).astype(np.float64)
+    support = Support(coordinates, landmarks, 1.5, np.linspace(0, 1, X.shape[1]))
+    return {"fade": Fade(support, np.array([0.2, 0.3, 0.5]), 0.4)}
+
+
+def _with_link(*arguments):
+    return lambda model, X: {"link": Bounded(*arguments), "intercept": model.ensemble.intercept - 1.5}
+
+
+# The case to start from, and what gives its ensemble's new parts.
+_ALTERED = {
+    "curves on plain trees": ("plain, three classes", _with_random_curves),
+    "cancelling bumps": ("curves on plain trees", _with_cancelling_bumps),
+    "fade": ("plain, three classes", _with_fade),
+    "fade by blanks alone": ("plain, three classes", partial(_with_fade, factor=0.0)),
+    "hard bounds": ("plain, an ordinal alone", _with_link(Range(0.0, 2.0))),
+    "soft bounds": ("plain, an ordinal alone", _with_link(Range(0.0, 2.0), 0.5)),
+    "bend with a floor": ("plain, an ordinal alone", _with_link(Range(0.0), 0.1, Bend(floor=-1.0))),
+    "bend with a ceiling": ("plain, an ordinal alone", _with_link(Range(high=0.0), 0.1, Bend(ceiling=0.5))),
+    "bend with both": ("plain, an ordinal alone", _with_link(Range(0.0, 100.0), 1.0, Bend(-3.0, 110.0))),
+}
+CASES = [*_FITS, *_ALTERED, "compressed auto", "compressed plain"]
+
+
+@cache
 def _fit(name):
-    if name == "curves on plain trees":
-        model, X = _fit("plain, three classes")
-        return _with_random_curves(model), X
+    if name in _ALTERED:
+        start, new_parts = _ALTERED[name]
+        model, table = _fit(start)
+        parts = new_parts(model, model.schema.encode(as_data(table)))
+        return model.with_parts(ensemble=replace(model.ensemble, **parts)), table
     if name.startswith("compressed"):
         estimator, (X, y) = _FITS["auto, three classes" if name.endswith("auto") else "plain, two classes"]
         return sf.compress(estimator.set_params(random_state=0).fit(X, y), X, 4).get_model(), X
@@ -110,6 +166,9 @@ def case(name):
     ensemble, is_numeric = model.ensemble, model.schema.is_numeric
     far = np.where(is_numeric, np.resize([1e300, -1e300, 1e12, -50], (8, 1)), X[:8])
     rows = np.vstack([X, with_blanks(X), rows_on_thresholds(ensemble.trees, X, 40), far, np.full_like(X[:1], np.nan)])
+    for index, column in enumerate(model.schema.columns):
+        if column.kind == "ordinal":  # the trees' thresholds lie between its levels
+            rows[:, index] = rows[:, index].round().clip(0, len(column.levels) - 1)
     expected = ensemble.predict(rows)
     if model.classes is None:
         return model, rows, expected, np.ptp(expected[: len(X)]) or 1e-6

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import fields, make_dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 
 import smoothforest as sf
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.file import save_model
 
 pytestmark = [
@@ -86,6 +88,28 @@ def test_a_wrong_level_index_is_a_blank_and_infinity_gets_no_answer(tmp_path):
     assert (probabilities[:7] == probabilities[0]).all()
     assert np.isnan(probabilities[7:]).all()
     assert likeliest[7:].tolist() == [-1, -1]
+
+
+def test_an_ordinal_has_levels_and_anything_else_in_it_is_a_blank(tmp_path):
+    model, rows, _, _ = case("auto, repeats and an ordinal")
+    compiled, rows = Compiled(model, tmp_path), rows[:1].repeat(5, axis=0)
+    assert [compiled.level(0, "poor"), compiled.level(0, "best"), compiled.level(1, "b")] == [0, 3, 1]
+    rows[:, 0] = np.nan, -1, 4, 0.5, np.inf
+    np.testing.assert_allclose(compiled.predict(rows)[0], model.ensemble.predict(rows[:1])[0], rtol=1e-6)
+
+
+def test_the_cases_have_every_part_of_an_ensemble():
+    for field in fields(Ensemble):
+        assert any(getattr(case(name)[0].ensemble, field.name) is not None for name in CASES), field.name
+
+
+@pytest.mark.parametrize("export", [sf.to_c, sf.to_onnx])
+def test_an_unknown_part_is_refused(export):
+    model = case("plain")[0]
+    larger = make_dataclass("Larger", [("ripples", float, 1.0)], bases=(Ensemble,), frozen=True)
+    parts = {field.name: getattr(model.ensemble, field.name) for field in fields(Ensemble)}
+    with pytest.raises(NotImplementedError, match="'ripples'"):
+        export(model.with_parts(ensemble=larger(**parts)))
 
 
 def test_users_text_stays_text(tmp_path):

@@ -82,6 +82,15 @@ def test_a_wrong_level_index_is_a_blank_and_infinity_gets_no_answer(name):
     assert np.isnan(answers[7:]).all()
 
 
+def test_an_ordinal_has_levels_and_anything_else_in_it_is_a_blank():
+    model, rows, _, _ = case("auto, repeats and an ordinal")
+    session, rows = session_of(model), rows[:1].repeat(5, axis=0)
+    grade = json.loads(session.get_modelmeta().custom_metadata_map["columns"])[0]
+    assert grade == {"name": "grade", "kind": "ordinal", "levels": ["poor", "fair", "good", "best"]}
+    rows[:, 0] = np.nan, -1, 4, 0.5, np.inf
+    np.testing.assert_allclose(session.run(None, {"X": rows})[0], model.ensemble.predict(rows[:1])[0], rtol=1e-5)
+
+
 def test_a_tree_larger_than_a_chunk_is_smoothed_whole():
     X, y = numeric_table(n_rows=4000)
     estimator = sf.SmoothedForestRegressor(n_estimators=2, bandwidth=0.2, random_state=0).fit(X, y)

@@ -1,11 +1,20 @@
-"""What both exporters need of a model: the model itself, and the shape of its trees."""
+"""What both exporters need of a model: the model itself, its parts, and the shape of its trees."""
 
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from smoothforest.bumps.coordinates import BLANK, Coordinates
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
+from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.arrays import Trees, starts_of
+
+BUMP_REACH = 80.0  # the squared distance past which a bump counts as zero
+LARGEST_EXPONENT = 700.0  # of a bend
+# Add a name here once both exporters compute it.
+ENSEMBLE_PARTS = {"trees", "weights", "intercept", "link", "bandwidths", "curves", "bumps", "repeats", "fade"}
 
 
 def model_of(source: Any) -> Model:
@@ -18,6 +27,37 @@ def model_of(source: Any) -> Model:
         )
     model: Model = source.get_model()
     return model
+
+
+def check_parts(whole: Any, known: set[str]) -> None:
+    """Refuse a dataclass with a part that an export would leave out."""
+    for field in fields(whole):
+        if field.name not in known and getattr(whole, field.name) is not None:
+            raise NotImplementedError(f"This model has a part, {field.name!r}, that cannot be exported.")
+
+
+class Forest(NamedTuple):
+    """A weighted sum of trees, which are plain without `bandwidths`."""
+
+    trees: Trees
+    weights: np.ndarray
+    bandwidths: Bandwidths | None
+
+
+def forests_of(ensemble: Ensemble) -> dict[str, Forest]:
+    """The trees of `repeats` stay apart, since a row takes one path through each."""
+    check_parts(ensemble, ENSEMBLE_PARTS)
+    forests = {"trees": Forest(ensemble.trees, ensemble.weights, ensemble.bandwidths)}
+    if ensemble.repeats is not None:
+        forests["repeats"] = Forest(ensemble.repeats, np.ones(ensemble.repeats.n_trees), None)
+    return forests
+
+
+def never_empty(coordinates: Coordinates, points: np.ndarray) -> tuple[Coordinates, np.ndarray]:
+    """With a coordinate that is always 0 if there is none, as neither C nor onnxruntime copes with empty arrays."""
+    if len(coordinates.column):
+        return coordinates, points
+    return Coordinates(np.array([0]), np.array([BLANK]), np.zeros(1), np.zeros(1)), np.zeros((len(points), 1))
 
 
 class Outline(NamedTuple):

@@ -42,6 +42,9 @@ class Builder:
     def cast(self, value: Value, dtype: type) -> Value:
         return self.Cast(value, to=self._type(dtype))
 
+    def columns(self, matrix: Value, chosen: np.ndarray) -> Value:
+        return self.Gather(matrix, chosen, axis=1)
+
     def each(self, body: Callable[..., Value], *stacks: Any) -> Value:
         """Stack the results of `body`, float64 matrices, for each slice along the first axis, one slice at a time."""
         outer, self._nodes = self._nodes, []

@@ -1,4 +1,4 @@
-"""The weighted sum of an ensemble's trees as ONNX operators.
+"""The weighted sum of a forest's trees as ONNX operators.
 
 Both functions take `inputs`, (rows, anything) float64, and for each of `outline.splits` the input that it compares.
 They return (rows, outputs) float64.
@@ -8,21 +8,20 @@ import math
 
 import numpy as np
 
-from smoothforest.interop.exported import Outline
+from smoothforest.interop.exported import Forest, Outline
 from smoothforest.interop.onnx_builder import Builder, Value
-from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.layout import lay_out
 
 CHUNK = 2048  # splits that are smoothed at once, unless one tree has more
 _LOW, _HIGH = 0, 1  # the two slots in front of each chunk's splits, numbered as in Layout
 
 
-def plain_sum(onnx: Builder, ensemble: Ensemble, outline: Outline, inputs: Value, source: np.ndarray) -> Value:
+def plain_sum(onnx: Builder, forest: Forest, outline: Outline, inputs: Value, source: np.ndarray) -> Value:
     """Step every row down every tree, a level at a time. A leaf sends a row to itself.
 
     ONNX's own TreeEnsemble holds one number in a leaf, and takes onnxruntime some 400 bytes a node to load.
     """
-    trees = ensemble.trees
+    trees = forest.trees
     # Each input comes twice: with blanks that pass every threshold on the right, then on the left.
     inputs = onnx.Unsqueeze(inputs, [2])
     inputs = onnx.Flatten(onnx.Where(onnx.IsNaN(inputs), [np.inf, -np.inf], inputs))
@@ -39,22 +38,22 @@ def plain_sum(onnx: Builder, ensemble: Ensemble, outline: Outline, inputs: Value
         column, threshold, left = (onnx.Reshape(onnx.GatherElements(table, flat, axis=1), shape) for table in tables)
         goes_right = onnx.Greater(onnx.GatherElements(inputs, column, axis=1), threshold)
         node = onnx.Add(left, onnx.cast(goes_right, np.int32))
-    weighted = onnx.Mul(onnx.Gather(values, onnx.Gather(value_of, node)), ensemble.weights[:, None])
+    weighted = onnx.Mul(onnx.Gather(values, onnx.Gather(value_of, node)), forest.weights[:, None])
     return onnx.ReduceSum(weighted, [1], keepdims=0)
 
 
-def smoothed_sum(onnx: Builder, ensemble: Ensemble, outline: Outline, inputs: Value, source: np.ndarray) -> Value:
+def smoothed_sum(onnx: Builder, forest: Forest, outline: Outline, inputs: Value, source: np.ndarray) -> Value:
     """Every split for every row, a chunk of trees at a time. With `last` the rightmost leaf under a node:
 
         tree = last(root) + sum over splits of the mass that goes left * (last(left child) - last(right child))
 
     Runtimes lack Erf and Atan in float64, so distances are scaled in float64 and what follows is float32.
     """
-    trees, bandwidths, splits = ensemble.trees, ensemble.bandwidths, outline.splits
+    trees, bandwidths, splits = forest.trees, forest.bandwidths, outline.splits
     assert bandwidths is not None
     layout, tree, left = lay_out(trees), trees.owner[splits], splits + trees.jump[splits]
     last = trees.value[outline.leaves][outline.first_leaf + outline.n_splits]
-    gaps = ensemble.weights[tree, None] * (last[left] - last[left + 1])
+    gaps = forest.weights[tree, None] * (last[left] - last[left + 1])
     scale = np.abs(gaps).max(initial=0) or 1.0
     # A share is a ratio of differences, so erf(z / sqrt 2) and atan(tanh(z / 2)) serve as the distribution functions.
     is_gaussian = bandwidths.kernel == "gaussian"
@@ -109,7 +108,7 @@ def smoothed_sum(onnx: Builder, ensemble: Ensemble, outline: Outline, inputs: Va
         chunks(is_right[splits, None], 0, np.bool_),
         chunks(gaps / scale, 0, np.float32),
     )
-    return onnx.Add(onnx.Mul(onnx.ReduceSum(sums, [0], keepdims=0), scale), ensemble.weights @ last[trees.starts[:-1]])
+    return onnx.Add(onnx.Mul(onnx.ReduceSum(sums, [0], keepdims=0), scale), forest.weights @ last[trees.starts[:-1]])
 
 
 def _deal_out(split_starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
