@@ -27,8 +27,8 @@ _ZONES = {name: timezone(timedelta(hours=hours)) for name, hours in (_ZONE_HOURS
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]|$)|\d{8}(?:T|$)|\d{4}-W\d\d")
 _YEAR_LAST = re.compile(r"( \d\d:\d\d:\d\d(?: [A-Z]+)?)( \d{4})$")  # as in Wed Jan 31 10:00:00 CET 2024
 _DATE_AND_TIME = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(.+?)(?:(?:,? |t)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?"
-    r"(?: ?(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?)? ?[\[(]?([a-z][a-z_/-]*)?[\])]?)?",
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(.+?)(?:(?:,? |t)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?"
+    r" ?([ap]m(?![a-z]))?(?: ?(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?)? ?[\[(]?([a-z][a-z_/-]*)?[\])]?)?",
     re.IGNORECASE,
 )
 _BY_ORDER = re.compile(r"(?<![\d/.-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")

@@ -1,5 +1,6 @@
 """Arrays and data frames as plain numbers or a Table."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -62,8 +63,8 @@ def _from_frame(frame: Any) -> Table:
     if len(set(names)) < len(names):
         raise ValueError(f"Two columns of X are both named {max(names, key=names.count)!r}. Rename one of them.")
     columns, categorical, orders = [], set(), {}
-    source = getattr(frame.to_native(), "attrs", None)  # in Arrow or polars, no such attribute
-    source = source.get(SOURCE_KEY, {}) if isinstance(source, dict) else {}
+    attrs = getattr(frame.to_native(), "attrs", None)  # only pandas has them
+    source = json.loads(attrs.get(SOURCE_KEY, "{}")) if isinstance(attrs, dict) else {}
     written = source.get("formats", {})
     formats = {index: format_from(written[name]) for index, name in enumerate(names) if name in written}
     for index, series in enumerate(frame.iter_columns()):

@@ -79,7 +79,10 @@ class Column:
         if self.kind != "number" or not is_other_unit or values.dtype != np.float64:
             return
         sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-        if sizes.size and not self.low / 10 <= np.median(sizes) <= 10 * max(-self.low, self.high):
+        least, most = self.low / 10, 10 * max(-self.low, self.high)
+        if earlier == "%":
+            least, most = 0, max(1, most)
+        if sizes.size and not least <= np.median(sizes) <= most:
             held = {DURATION: "times or durations, as seconds,", "%": "percentages, as shares of 1,"}
             raise ValueError(
                 f"Column {label} held {held.get(earlier, 'plain numbers')} from {self.low:g} to {self.high:g} at fit "

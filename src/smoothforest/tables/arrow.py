@@ -58,13 +58,19 @@ def _texts(column: Any, rows: np.ndarray) -> list[str]:
 def read_even_lines(content: bytes, n_skipped: int, width: int, encoding: str, delimiter: str) -> Any:
     """A table of texts with one row for each line after those skipped, or None if the lines are not so even."""
     names, has_quotes = list(map(str, range(width))), b'"' in content
-    if not delimiter.isascii() or (has_quotes and (delimiter + ' "').encode() in content):
+    has_odd_quotes = has_quotes and (content.count(b'"') % 2 or (delimiter + ' "').encode() in content)
+    if has_odd_quotes or not delimiter.isascii():  # Arrow would pass over an open quote, and keep one after a space
         return None
     try:
         table = csv.read_csv(
             pa.BufferReader(content),
-            csv.ReadOptions(skip_rows=n_skipped, column_names=names, encoding=encoding),
-            csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=has_quotes),
+            csv.ReadOptions(skip_rows=n_skipped, column_names=names, encoding=encoding, use_threads=False),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=has_quotes and '"',
+                ignore_empty_lines=False,
+                newlines_in_values=has_quotes,
+            ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowException:
@@ -84,21 +90,25 @@ def joined_store(top: Store, n_top: int, body: Any, marks: Sequence[str]) -> Sto
     sample = body.slice(0, 100).to_pylist()
     shown = [text for text in sample if not _COULD_BE_THOUSANDS.fullmatch(text)]
     mark = marks[0] if len(marks) == 1 else "" if not shown else "comma" if "," in shown[0] else "point"
-    if (values := _numbers(body, mark, has_words=not BLANKS.isdisjoint(sample))) is None:
+    has_fractions = any("." in text or "," in text for text in sample)
+    parsed = None
+    with suppress(pa.ArrowInvalid):
+        parsed = None if has_fractions else body.cast("int64")  # which is quicker
+    if parsed is None and (parsed := _numbers(body, mark, has_words=not BLANKS.isdisjoint(sample))) is None:
         return Store(spell)
-    is_shown = any("." in text or "," in text for text in sample)
-    return Store(spell, np.append(np.full(n_top, np.nan), values), decimal=mark if is_shown else "")
+    values = np.concatenate([np.full(n_top, np.nan), *(part.to_numpy(zero_copy_only=False) for part in parsed.chunks)])
+    has_codes = not has_fractions and (values[n_top:][pc.starts_with(body, "0").to_numpy()] >= 1).any()  # 007
+    return Store(spell) if has_codes else Store(spell, values, decimal=mark if has_fractions else "")
 
 
-def _numbers(texts: Any, mark: str, has_words: bool) -> np.ndarray | None:
-    """None where only the full rules can tell: for 007, or a decimal mark that has not been shown."""
+def _numbers(texts: Any, mark: str, has_words: bool) -> Any:
+    """None where only the full rules can tell, as for a decimal mark that has not been shown."""
     if mark != "point" and pc.any(pc.match_substring(texts, ".")).as_py():
         return None
     texts = pc.replace_substring(texts, ",", ".") if mark == "comma" else texts
     if has_words:
         texts = pc.if_else(pc.is_in(texts, pa.array(BLANKS)), None, texts)
     try:
-        values: np.ndarray = texts.cast("float64").to_numpy()
+        return texts.cast("float64")
     except pa.ArrowInvalid:
         return None if has_words else _numbers(texts, "point", has_words=True)
-    return None if (values[pc.starts_with(texts, "0").fill_null(False).to_numpy()] >= 1).any() else values

@@ -15,8 +15,8 @@ from smoothforest.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from smoothforest.tables.grid import TOP_ROWS, Grid, is_mostly_empty, padded
 from smoothforest.tables.options import FileOptions
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"]
 _NO_DELIMITER = "\x1f"
 _LONG_FILE_BYTES = 500_000
 
@@ -40,23 +40,25 @@ def read_delimited(content: bytes, options: FileOptions, known_encoding: str | N
 
 
 def _encoding_of(content: bytes, known: str | None) -> str:
-    """`known` is that of a model's training file. If it is a code page, no other is considered."""
+    """`known` is that of a model's training file. A code page that is known is not guessed again."""
     import chardet
 
-    is_known = known is not None and not known.startswith(("ascii", "utf"))
     sample = _telling_part(content)
-    encoding = chardet.detect(
-        sample,
-        include_encodings=_UNICODE if is_known else _UNICODE + _CODE_PAGES,
-        no_match_encoding=known if known and is_known else "cp1252",
-        max_bytes=len(sample) + 1,
-        prefer_superset=False,
-    )["encoding"]
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, prefer_superset=False)[
+        "encoding"
+    ]
     if encoding is None:
         raise ValueError("This is not text. A workbook's name must end in .xlsx, and a Parquet file's in .parquet.")
-    if not (is_known or encoding.lower().startswith(("ascii", "utf"))):
-        warn(f"The text's encoding was guessed to be {encoding}. If letters look wrong, use {option('encoding')}.")
+    if _is_unicode(encoding):
+        return encoding
+    if known is not None and not _is_unicode(known):
+        return known
+    warn(f"The text's encoding was guessed to be {encoding}. If letters look wrong, use {option('encoding')}.")
     return encoding
+
+
+def _is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith(("ascii", "utf"))
 
 
 def _telling_part(content: bytes) -> bytes:
@@ -72,8 +74,10 @@ def _telling_part(content: bytes) -> bytes:
 def _delimiter_of(top: list[str]) -> str:
     import clevercsv
 
-    # Long runs of digits only slow the detector down.
-    sample = re.sub(r"(\d{4})\d+|[\0-\x08]", r"\1", "".join(top)[:100_000])
+    # The detector is slow. Some of the lines of a wide table are enough, unless a quoted cell may span two.
+    sample = "".join(top)
+    sample = sample if '"' in sample else "".join(top[:: min(5, len(sample) // 3000 + 1)])
+    sample = re.sub(r"[\0-\x08]", "", sample[:100_000])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise ValueError(f"Cannot tell what separates the columns. Name it with {option('delimiter')}.")

@@ -29,7 +29,11 @@ class TrainingTable:
     times: np.ndarray | None  # numbers or dates
     forced: list[str]  # categories that are kept however many levels they have
     unused: dict[str, str]  # the columns that are not in X, and why
-    description: str
+    sheet: Sheet  # the same rows
+
+    @property
+    def description(self) -> str:
+        return self.sheet.grid.description
 
     @property
     def target(self) -> Target:
@@ -136,7 +140,7 @@ def _training_table(sheet: Sheet, roles: Roles, tasks: dict[int, str | None], de
         None if time is None else targets.complete(sheet.cells(time), read[time][0], "a time"),
         [sheet.names[index] for index in used if index in declared.categories],
         {sheet.names[index]: unused[index] for index in sorted(unused)},
-        sheet.grid.description,
+        sheet,
     )
 
 

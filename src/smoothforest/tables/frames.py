@@ -1,5 +1,6 @@
 """A table file as a data frame."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -111,13 +112,22 @@ def read_table(
     by_column = blank.items() if isinstance(blank, Mapping) else [(None, blank)]
     blanks = [text if name is None else f"{name}={text}" for name, each in by_column for text in _texts(each)]
     options = FileOptions(
-        sheet, encoding, delimiter, header_line, data_line, totals, decimal, dates, first_year, blanks
+        sheet,
+        encoding,
+        delimiter,
+        header_line,
+        data_line,
+        totals,
+        decimal,
+        dates,
+        first_year and int(first_year),
+        blanks,
     )
     orders = [(name, _texts(levels)) for name, levels in (order or {}).items()]
     roles = Roles(drop=_texts(drop), keep=_texts(keep), category=_texts(category), number=_texts(number), order=orders)
     if model is not None and (roles.keep or roles.category or roles.number or orders):
         raise ValueError("A model has settled what its columns are, so leave out keep, category, number and order.")
-    schema: Schema | None = None if model is None else model._fitted().schema
+    schema: Schema | None = None if model is None else model.get_model().schema
 
     with called_by("read_table"), open_sheet(os.fspath(path), options, schema=schema) as found:
         if schema is not None:
@@ -153,5 +163,6 @@ def _as_frame(library: Any, table: Table, categories: set[int]) -> Any:
         return library.DataFrame({str(name): column for name, column in columns.items()}, nan_to_null=True)
     frame = library.DataFrame(columns, copy=False)
     formats = {name: table.formats[index]._asdict() for index, name in enumerate(table.names or ())}
-    frame.attrs[SOURCE_KEY] = {"encoding": table.encoding, "formats": formats}
+    # As one text, since pandas copies attrs deeply whenever a column is taken.
+    frame.attrs[SOURCE_KEY] = json.dumps({"encoding": table.encoding, "formats": formats})
     return frame

@@ -96,7 +96,7 @@ def _names(grid: Grid, header: int, start: int, wanted: Collection[str]) -> tupl
     if (
         header
         and grid.lines[header - 1] + 1 == grid.lines[header]
-        and grid.lengths[header - 1] >= grid.lengths[header] - 1
+        and 0 <= grid.lengths[header] - grid.lengths[header - 1] <= 1
     ):
         (upper,) = grid.texts(np.array([header - 1]))
         fills_gaps = any(above and not name for above, name in zip(upper, own, strict=True))

@@ -1,14 +1,14 @@
 """Rows that hold the sums or means of other rows, found by arithmetic.
 
 A cell that matches is evidence to the degree that an ordinary cell would not. A score adds up -log(chance) over a row's
-cells, so at a score of 9 one table in 8,000 would have such a row by accident.
+cells, so at a score of 8.5 one table in 5,000 would have such a row by accident.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-DOUBTFUL, SURE = 9.0, 12.0
+DOUBTFUL, SURE = 8.5, 12.0
 LABELLED = 6.0  # the clue of a rare label such as Total, which also excuses rounding and other statistics
 _END_ROWS = 8  # the most rows of statistics at one end
 _MISMATCH, _LINK = 3.0, 3.0  # what a cell that does not match costs, and each further subtotal
@@ -23,6 +23,10 @@ class Numbers(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Numbers":
         return Numbers(self.values[rows], self.clues[rows], self.steps)
 
+    def narrowed(self) -> "Numbers":
+        columns = np.unique(np.linspace(0, len(self.steps) - 1, _MOST_SCANNED_COLUMNS).astype(int))
+        return Numbers(self.values[:, columns], self.clues, self.steps[columns])
+
 
 class Found(NamedTuple):
     rows: list[int]
@@ -33,17 +37,19 @@ class _Span(NamedTuple):
     """What is known of each column in a run of rows."""
 
     total: np.ndarray
+    squares: np.ndarray
     n_filled: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
-_JOINS = np.add, np.add, np.fmin, np.fmax  # how each field of two spans gives that of both
+_JOINS = np.add, np.add, np.add, np.fmin, np.fmax  # how each field of two spans gives that of both
 
 
 def _single_spans(values: np.ndarray) -> _Span:
     is_filled = ~np.isnan(values)
-    return _Span(values if is_filled.all() else np.where(is_filled, values, 0), is_filled, values, values)
+    terms = values if is_filled.all() else np.where(is_filled, values, 0)
+    return _Span(terms, terms**2, is_filled, values, values)
 
 
 def _running_spans(values: np.ndarray) -> _Span:
@@ -61,16 +67,14 @@ def last_place(values: np.ndarray) -> np.ndarray:
 
 def _scores(rows: Numbers, span: _Span) -> np.ndarray:
     """For each row, the evidence that it sums up its span. Minus infinity if most of its numbers do not."""
-    (values, clues, steps), (total, count, low, high) = rows, span
+    (values, clues, steps), (total, _, count, low, high) = rows, span
     rounding, mean, size = last_place(values) / 2, total / count, np.maximum(-low, high)
     spread = np.minimum((high - low) / 3.5, np.minimum(mean - low, high - mean))
 
     # The terms of a sum may have been rounded after it was taken.
     sum_error = np.maximum(np.abs(values - total), rounding)
-    is_sum = (
-        sum_error
-        <= rounding + steps * np.sqrt(count) + np.abs(total) * np.where(clues >= LABELLED, 1e-2, 1e-3)[:, None]
-    )
+    slack = np.where(clues >= LABELLED, 1e-2, np.where(clues > 0, 1e-3, 1e-9))[:, None]
+    is_sum = sum_error <= rounding + steps * np.sqrt(count) + slack * np.abs(total)
     sum_score = np.log(np.maximum(np.abs(total), spread) / (2 * sum_error)) + 5 * (np.abs(total) > 3 * size)
     sum_score[(total == high) | (total == low) | (count < 2)] = 0  # a lone term proves nothing
 
@@ -92,31 +96,37 @@ def _scores(rows: Numbers, span: _Span) -> np.ndarray:
 def at_ends(table: Numbers) -> list[Found]:
     """The last few rows, and the first few, where one of them sums up all the others. The rest may be any statistic."""
     n_rows, n_end = len(table.values), min(_END_ROWS, (len(table.values) - 1) // 2)
-    parts = zip(_JOINS, _single_spans(table.values[n_end : n_rows - n_end]), strict=True)
-    middle, edge = _Span(*(join.reduce(each) for join, each in parts)), np.r_[:n_end, n_rows - n_end : n_rows]
-    found = []
-    for order in edge, edge[::-1]:
-        best, running = Found([], 0.0), _running_spans(table.values[order])
+    middle = _single_spans(table.values[n_end : n_rows - n_end])
+    of_middle = [join.reduce(each) for join, each in zip(_JOINS, middle, strict=True)]
+    edges, found = np.r_[:n_end, n_rows - n_end : n_rows], []
+    for order in edges, edges[::-1]:
+        of_edges, blocks = _running_spans(table.values[order]), []
         for size in range(1, n_end + 1):
+            parts = zip(_JOINS, of_edges, of_middle, strict=True)
+            others = _Span(*(np.tile(join(edge[-size - 1], rest), (size, 1)) for join, edge, rest in parts))
             block = table.take(order[-size:])
-            if size > 1 and block.clues[0] == 0 and np.count_nonzero(block.clues == 0) > 2:
-                break
-            span = _Span(
-                *(join(each[-size - 1], rest) for join, each, rest in zip(_JOINS, running, middle, strict=True))
-            )
-            scores = _scores(block, _Span(*(np.tile(each, (size, 1)) for each in span)))
-            n_plain = int(np.sum((scores < DOUBTFUL) & (block.clues == 0))) - (size == 1)
-            score = scores.max() - 2 * max(n_plain, 0) - (size > 1 and block.clues[0] == 0)
-            if score > best.score and (n_rows - size >= 5 or block.clues.any()):
-                best = Found(order[-size:].tolist(), min(score, SURE - 1) if n_plain > 0 else score)
-        found.append(best)
+            if n_rows - size >= 5 or block.clues.any():
+                blocks.append(Found(order[-size:].tolist(), _block_score(block, others)))
+        found.append(max(blocks, key=lambda each: each.score, default=Found([], 0.0)))
     return found
+
+
+def _block_score(block: Numbers, others: _Span) -> float:
+    """That of its best row. Each other row must have a clue or be a statistic too, or it would be data."""
+    scores = _scores(block, others)
+    squares = others.squares - others.total**2 / others.n_filled
+    deviations = np.sqrt(squares / others.n_filled), np.sqrt(squares / (others.n_filled - 1))
+    errors = np.abs(block.values - np.array([others.low, others.high, others.n_filled, *deviations]))
+    is_statistic = ~(errors > 0.501 * last_place(block.values)).any(axis=2)
+    is_explained = (scores >= DOUBTFUL) | (block.clues > 0) | is_statistic.any(axis=0)
+    if not np.delete(is_explained, scores.argmax()).all():
+        return 0.0
+    n_labelled = np.sum(block.clues >= LABELLED)  # Min and Max rows move a mean too little to show
+    return scores.max() + n_labelled - (len(scores) - 1) / 10
 
 
 def subtotals(table: Numbers) -> Found:
     """A chain of rows, each of which sums up those since the one before."""
-    scanned = np.unique(np.linspace(0, table.values.shape[1] - 1, _MOST_SCANNED_COLUMNS).astype(int))
-    table = Numbers(table.values[:, scanned], table.clues, table.steps[scanned])
     rows: list[int] = []
     score, running_scores = 0.0, [0.0]
     while score > -_LINK and (link := _next_subtotal(table, rows)) is not None:
@@ -139,7 +149,8 @@ def _next_subtotal(table: Numbers, earlier: list[int]) -> tuple[int, float] | No
             end = labelled[-1] + 1 if len(labelled) else 0
         if (end := min(end, n_rows)) - start < 3 or (link is not None and link[1] >= 2 * _LINK):
             break
-        scores = _scores(table.take(slice(start + 1, end)), _running_spans(table.values[start : end - 1]))
+        window = table.take(slice(start, end)).narrowed()
+        scores = _scores(window.take(slice(1, None)), _running_spans(window.values[:-1]))
         scores -= np.log(np.arange(1, len(scores) + 1))
         position = int(np.argmax(scores >= min(scores.max(), SURE)))
         link = (start + 1 + position, float(scores[position])) if scores[position] > 1 else None
@@ -159,5 +170,5 @@ def _nested_total(table: Numbers, earlier: list[int]) -> tuple[int, float] | Non
     if scores.max(initial=0) > _LINK:
         return start, float(scores.max())
     pair = table.values[start : start + 2]
-    is_copy = len(pair) == 2 and ((pair[0] == pair[1]) | np.isnan(pair[1])).all()
-    return (start + 1, _LINK) if is_copy else None
+    is_copy = len(pair) == 2 and not (np.abs(pair[0] - pair[1]) > last_place(pair[1]) / 2).any()
+    return (start + 1, _LINK + float(table.clues[start + 1])) if is_copy else None

@@ -14,7 +14,8 @@ from smoothforest.tables.sheet import Sheet, note_skipped
 # A label is only a clue. The arithmetic decides, in any language.
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b|.* total$", re.IGNORECASE)
 _STATISTIC = re.compile(r"(sum|mean|average|avg|median|min(imum)?|max(imum)?|sd|std|st\.? ?dev|count)[:.]?$", re.I)
-_MOST_COLUMNS_FOR_CLUES = 30
+_DIGIT = re.compile(r"\d")
+_MOST_COLUMNS_FOR_CLUES, _MOST_CELLS = 30, 500_000
 
 
 def without_totals(sheet: Sheet, is_for_predicting: bool) -> Sheet:
@@ -71,7 +72,10 @@ def _numbers(sheet: Sheet) -> sums.Numbers | None:
     if not readings:
         return None
     shared = set.intersection(*map(set, readings))
-    values = np.array([each[max(shared or each)] for each in readings]).T  # "point" before "comma"
+    columns = [each[max(shared or each)] for each in readings]  # "point" before "comma"
+    # In a long table, a few of the columns that its first and last rows fill are evidence enough.
+    columns.sort(key=lambda column: np.isnan(column[[0, -1]]).sum())
+    values = np.array(columns[: max(5, _MOST_CELLS // len(sheet.rows))]).T
     with np.errstate(all="ignore"):
         steps = np.quantile(np.nan_to_num(sums.last_place(values[:200]), nan=1), 0.3, axis=0, method="lower")
     is_odd, is_labelled = np.zeros((2, len(values)), bool)
@@ -92,13 +96,13 @@ def _is_label(text: str) -> bool:
 
 
 def _odd_cells(cells: Cells) -> np.ndarray:
-    """Blanks where blanks are few, words among numbers, and texts that occur once where most recur."""
+    """Blanks where blanks are few, texts that occur once where most recur, and words among numbered names."""
     is_blank = cells.among(BLANKS)
-    is_odd = is_blank if is_blank.mean() < 0.3 else np.zeros(len(cells), bool)
+    is_odd = is_blank if np.count_nonzero(is_blank) < 0.3 * len(cells) else np.zeros(len(cells), bool)
     if numbers.read(cells).values:
         return is_odd
     texts, counts = cells.written.distinct.texts, cells.written.distinct.counts
     is_rare = cells.among({text for text, count in zip(texts, counts, strict=True) if count == 1})
-    if is_rare.mean() >= 0.3 and texts and numbers.split(texts[len(texts) // 2]):
-        is_rare = cells.among({text for text in texts if not text[:1].isdigit()})
+    if is_rare.mean() >= 0.3:
+        is_rare = cells.among({text for text in texts if not _DIGIT.search(text)})
     return is_odd | is_rare if is_rare.mean() < 0.3 else is_odd
