@@ -191,6 +191,8 @@ def test_a_few_whole_numbers_are_amounts_unless_they_look_like_codes(tmp_path, n
     [
         ("cp1252", ["Temp (°C)"]),
         ("cp1252", ["Forêt", "Blé", "Maïs"]),
+        ("cp1252", ["Genève"]),
+        ("cp1252", ["Price (£)"]),
         ("cp1250", ["Łódź", "żyto"]),
         ("cp1251", ["рожь", "Москва"]),
         ("cp932", ["東京", "小麦"]),

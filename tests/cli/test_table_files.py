@@ -104,7 +104,8 @@ def test_an_accent_late_in_a_long_file_decides_its_encoding(tmp_path):
 
 def test_a_guessed_code_page_is_said_to_be_a_guess(tmp_path):
     assert "--encoding" in read(write(tmp_path / "t.csv", SAME["windows-1252"]))[1]
-    assert read(write(tmp_path / "t.csv", CLEAN))[1] == ""
+    for text in CLEAN, CLEAN.encode("ascii", "ignore"):
+        assert read(write(tmp_path / "t.csv", text))[1] == ""
 
 
 def test_a_named_encoding_is_used_and_a_wrong_one_refused(tmp_path):

@@ -15,6 +15,7 @@ from smoothforest.columns.frames import Data, column_of, names_of, take_rows
 from smoothforest.columns.messages import DataWarning as DataWarning
 from smoothforest.columns.reading import read_as_fitted
 from smoothforest.columns.table import Table
+from smoothforest.columns.text import listed
 from smoothforest.columns.values import DURATION, as_seconds, as_text, level_alias, level_text
 
 KINDS = ("number", "date", "category", "ordinal", "identifier")
@@ -129,7 +130,11 @@ class Schema:
         """Refuse a table whose columns are not the model's, in the model's order."""
         n_columns, names, known = data.shape[1], names_of(data), self.names
         if n_columns != len(self.columns):
-            raise ValueError(f"X has {n_columns} features, but the model is expecting {len(self.columns)} features.")
+            problem = f"X has {n_columns} features, but the model is expecting {len(self.columns)} features."
+            if names and known:
+                differing = listed(sorted(set(names) ^ set(known)))
+                problem += f" The feature names should match those that were passed during fit. Check {differing}."
+            raise ValueError(problem)
         if names == known:
             return
         # pandas' own names, 0, 1, 2 and so on, are no names unless the other side has them in another order.

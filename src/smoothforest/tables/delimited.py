@@ -17,6 +17,7 @@ from smoothforest.tables.options import FileOptions
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"]
+_NUDGE = b"de la\n"  # where a lone è or £ fits several code pages, these words tip it to the commonest
 _NO_DELIMITER = "\x1f"
 _LONG_FILE_BYTES = 500_000
 
@@ -68,7 +69,8 @@ def _telling_part(content: bytes) -> bytes:
         return start
     lines = () if content.isascii() else (line for line in content.splitlines() if not line.isascii())
     cells = dict.fromkeys(cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
-    return b"".join(re.sub(rb"[\0-\x1f]", b"", cell) + b"\n" for cell in islice(cells, 5000))
+    sample = b"".join(re.sub(rb"[\0-\x1f]", b"", cell) + b"\n" for cell in islice(cells, 5000))
+    return sample + _NUDGE if sample else sample
 
 
 def _delimiter_of(top: list[str]) -> str:

@@ -133,7 +133,7 @@ def subtotals(table: Numbers) -> Found:
         rows.append(link[0])
         score += link[1] - _LINK
         running_scores.append(score)
-    if not (rows := rows[: np.argmax(running_scores)]):
+    if not (rows := rows[: len(rows) - np.argmax(running_scores[::-1])]):
         return Found([], 0.0)
     # In 1, 2, 3 and 2, 4, 6 the third row is a sum too. A short chain must have labels or cover the table.
     is_long = rows[-1] - len(rows) >= 10 or 2 * rows[-1] > len(table.values) > 8 or table.clues[rows].all()
@@ -171,4 +171,4 @@ def _nested_total(table: Numbers, earlier: list[int]) -> tuple[int, float] | Non
         return start, float(scores.max())
     pair = table.values[start : start + 2]
     is_copy = len(pair) == 2 and not (np.abs(pair[0] - pair[1]) > last_place(pair[1]) / 2).any()
-    return (start + 1, _LINK + float(table.clues[start + 1])) if is_copy else None
+    return (start + 1, _LINK) if is_copy else None  # which leaves the score as it was
