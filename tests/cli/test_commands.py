@@ -58,7 +58,6 @@ def test_one_seed_gives_one_model_file_and_another_seed_another(tmp_path):
     assert first == again != other
 
 
-@pytest.mark.xfail(reason="repeated inputs are not one unit yet", strict=True)
 def test_groups_keep_replicates_from_flattering_the_score(tmp_path):
     rng = np.random.default_rng(0)
     values = np.repeat(rng.normal(size=(50, 4)), 4, axis=0) + rng.normal(0, 0.01, (200, 4))

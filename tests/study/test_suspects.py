@@ -64,7 +64,6 @@ def test_a_copy_of_the_target_is_found_in_any_units_or_labels(y, copy):
 
 
 @pytest.mark.parametrize("noise", [0.001, 0.01, 0.05])
-@pytest.mark.xfail(reason="repeated inputs are not one unit yet", strict=True)
 def test_replicates_are_noticed_unless_they_are_grouped(noise):
     table = (X.iloc[SPECIMENS].reset_index(drop=True) + noise * X).assign(repeat=np.arange(200) % 4)
     (note,) = notes_on(table, Y[SPECIMENS])

@@ -85,7 +85,6 @@ def test_coin_flips_score_near_chance(model):
     assert result.gain() <= 0
 
 
-@pytest.mark.xfail(reason="repeated inputs are not one unit yet", strict=True)
 def test_replicates_in_groups_and_pasted_copies_do_not_lift_the_score():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(50), 4)
@@ -202,7 +201,6 @@ def test_the_verdict_sees_a_ranking_that_the_brier_score_misses():
     assert f"ROC area of {result.scores[MODEL]['ROC area']}" in result.verdict()
 
 
-@pytest.mark.xfail(reason="repeated inputs are not one unit yet", strict=True)
 def test_repeated_inputs_get_a_score_for_new_inputs_and_one_for_those_seen():
     rng, specimens = np.random.default_rng(0), np.repeat(np.arange(50), 4)
     X, y = rng.normal(size=(50, 5))[specimens], rng.normal(size=50)[specimens]

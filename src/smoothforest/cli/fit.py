@@ -42,6 +42,7 @@ def run(arguments: Namespace) -> None:
     positive_index(np.unique(table.target.values) if table.target.task == "classification" else None, **choices)
 
     # Only now, so that a mistake in the file or the options is reported at once.
+    from smoothforest.estimators.training import TypoWarning
     from smoothforest.model.file import save_model
     from smoothforest.study.suspects import suspects
     from smoothforest.study.validation import validate
@@ -53,6 +54,7 @@ def run(arguments: Namespace) -> None:
         if "target_range" not in estimator.get_params():
             raise ValueError(f"--target-range is for regression, and {type(estimator).__name__} does not take it.")
         estimator.set_params(target_range=arguments.target_range)
+    warnings.filterwarnings("ignore", category=TypoWarning)  # a note names the line
     with progress("Fitting"):
         estimator.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
     places = None
@@ -67,7 +69,7 @@ def run(arguments: Namespace) -> None:
             plain_forest=has_report,
             coverage=has_report or table.times is not None,
         )
-    summary = [f"Fitted to {counted(len(table.X), 'row')}.", *validation.lines()]
+    summary = [f"Fitted to {counted(len(table.X) - len(estimator.wild_rows_), 'row')}.", *validation.lines()]
     say(f"Fitted {type(estimator).__name__} with {counted(estimator.n_trees_, 'tree')}.")
     for line in validation.lines():
         say(line)

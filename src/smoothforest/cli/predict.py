@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
         if arguments.threshold is not None:
             note(f"Rows are called {str(model.classes[positive])!r} from a probability of {arguments.threshold:g} up.")
 
-    is_outside = model.schema.outside_training(table)
+    is_outside = model.outside_training(table)
     answers["outside_training"] = _joined(is_outside, model.schema.names or list(sheet.names.values()))
     if count := int(is_outside.any(axis=1).sum()):
         note(f"{count:,} of {len(table):,} rows lie outside the training data; outside_training names the columns.")

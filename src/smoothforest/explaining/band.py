@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smoothforest.model.column_summary import ColumnSummary, quantile_levels
 from smoothforest.model.model import Model
+from smoothforest.tasks.ranges import Range
 
-_Z = 1.96
+_Z, _FILLED_POINTS = 1.96, 500
 _WINDOW = 0.1  # the standard deviation of "near", as a share of the curve's length
 
 
@@ -34,6 +36,15 @@ def point_of(model: Model, X: np.ndarray, weights: np.ndarray, threads: int) -> 
     return Point(mean, *(np.hypot.reduce(np.abs(each)) / np.sqrt(len(X)) for each in (answers - mean, noises)))
 
 
+def training_distribution(summary: ColumnSummary, index: int, is_curve: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Values and their shares. For a curve, the gaps between the saved quantiles are filled in."""
+    if not is_curve:
+        return summary.distribution(index)
+    quantiles = summary.quantiles[index]
+    values = np.interp(quantile_levels(_FILLED_POINTS), quantile_levels(len(quantiles)), quantiles)
+    return values, np.full(len(values), (1 - summary.blank_shares[index]) / len(values))
+
+
 def shares_near(grid: np.ndarray, values: np.ndarray, shares: np.ndarray, is_curve: bool) -> np.ndarray:
     """Of a distribution, the share near each point of a curve, or at each level."""
     if is_curve:
@@ -46,7 +57,7 @@ def ends_of(model: Model, point: Point, n_rows: int, share_near: float) -> np.nd
     n_near = max(n_rows * share_near, 1)
     half = _Z * np.hypot(point.noise / np.sqrt(n_near), point.spread / np.sqrt(n_rows))
     if model.classes is None:
-        return np.array([point.mean - half, point.mean + half])
+        return np.array([point.mean - half, point.mean + half]).clip(*getattr(model.task, "bounds", Range()))
     # Wilson's interval, which is not empty at a probability of 0 or 1.
     pull = _Z**2 / n_near
     centre, half = (point.mean + pull / 2) / (1 + pull), np.hypot(half, pull / 2) / (1 + pull)

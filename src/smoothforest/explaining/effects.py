@@ -14,7 +14,7 @@ import numpy as np
 from smoothforest.columns.correlation import normal_scores, tight_groups
 from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import Column, Schema
-from smoothforest.explaining.band import Point, ends_of, point_of, shares_near
+from smoothforest.explaining.band import Point, ends_of, point_of, shares_near, training_distribution
 from smoothforest.explaining.wording import as_dates, name_of, value_text
 from smoothforest.model.column_summary import quantile_levels
 from smoothforest.model.model import Model
@@ -108,7 +108,7 @@ def effect_on_rows(
     if model.summary is None:  # the given rows have to stand for the training rows
         n_units, distribution = len(X), (X[:, index], weights / weights.sum())
     else:
-        n_units, distribution = model.summary.n_units, model.summary.distribution(index)
+        n_units, distribution = model.summary.n_units, training_distribution(model.summary, index, deciles is not None)
     points, shares = list(map(point_at, grid)), shares_near(grid, *distribution, deciles is not None)
     mean = np.array([point.mean for point in points])
     band = np.stack(

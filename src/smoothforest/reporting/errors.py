@@ -59,6 +59,8 @@ def _confusions(scorer: ClassScorer, validation: Validation) -> dict[str, Any]:
     labels, answers = labels_of(validation.sample), scorer.decisions(validation.predictions[MODEL])
     n_classes = len(scorer.classes)
     shown = np.sort(np.argsort(-np.bincount(labels, minlength=n_classes), kind="stable")[:_MOST_CLASSES])
+    if (ranks := getattr(validation.sample.task, "ranks", None)) is not None:
+        shown = shown[np.argsort(ranks[shown])]
     place = np.full(n_classes, len(shown))
     place[shown] = np.arange(len(shown))
     names = [str(label) for label in scorer.classes[shown].tolist()] + ["(all others)"] * (len(shown) < n_classes)

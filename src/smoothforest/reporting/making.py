@@ -14,6 +14,9 @@ _MEMBERS = {
     "random_forest": "trees that split at random places",
     "best_forest": "trees that split at the best places",
     "refitted": "trees refitted together with the trend",
+    "boosted": "boosted trees",
+    "bumps": "smooth bumps",
+    "linear": "a linear regression",
     "logistic": "a logistic regression",
 }
 
@@ -30,7 +33,7 @@ def making(estimator: Estimator, is_selected: bool) -> dict[str, Any]:
         "is_selected": is_selected,
         "members": [(_MEMBERS.get(name, name), share) for name, share in shares.items() if share >= 0.005],
         "is_limited": getattr(estimator, "max_trees", None) is not None,
-        "is_blend": bool(np.ptp(ensemble.weights)),
+        "is_blend": bool(shares) or bool(np.ptp(ensemble.weights)),
         "n_smoothed": 0 if bandwidths is None else len(smoothed_sets(bandwidths)),
         "kernel": None if bandwidths is None else bandwidths.kernel,
         "is_warped": curves is not None,

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from smoothforest.assessment.record import Fold, TrainingRecord
 from smoothforest.columns.frames import as_data
+from smoothforest.columns.order import OrderedLabels
 from smoothforest.columns.schema import DataWarning
 from smoothforest.model.predictor import Predictor
 from smoothforest.study.pipelines import Stages
@@ -47,9 +48,13 @@ class Refitter:
         of_fits, of_regions = rng.spawn(2)
         for split in splits:
             fold = Fold(*split, self.record.recipe(self.sample.take(split.trained_on), of_fits))
-            yield self.refit_from(fold, of_regions if with_regions else None)
+            yield self._refit_from(fold, of_regions if with_regions else None)
 
-    def refit_from(self, fold: Fold, rng: np.random.Generator | None) -> Refit:
+    def default_refits(self, rng: np.random.Generator | None) -> Iterator[Refit]:
+        for fold in self.record.folds:
+            yield self._refit_from(fold, rng)
+
+    def _refit_from(self, fold: Fold, rng: np.random.Generator | None) -> Refit:
         split, predictor = Split(fold.trained_on, fold.rows), self.record.predictor_of(fold, rng)
         return Refit(split, predictor, self.sample.take(fold.trained_on), self.sample.X[fold.rows])
 
@@ -71,10 +76,12 @@ class PipelineRefitter(Refitter):
     def _refit(self, split: Split, with_regions: bool) -> Refit:
         seen, unseen = (_safe_indexing(self.X, self.record.caller_rows[rows]) for rows in split)
         training = self.sample.take(split.trained_on)
-        y = training.task.in_user_terms(training.targets)
+        y: Any = training.task.in_user_terms(training.targets)
         stages = Stages(clone(self.stages.steps), clone(self.stages.estimator))
         for step in stages.steps:
             seen = step.fit_transform(seen, y) if hasattr(step, "fit_transform") else step.fit(seen, y).transform(seen)
+        if (ranks := getattr(training.task, "ranks", None)) is not None:
+            y = OrderedLabels(y, tuple(np.asarray(training.task.classes)[np.argsort(ranks)].tolist()))
         estimator = stages.estimator.fit(seen, y, training.weights, training.units if self.record.has_groups else None)
         model = estimator.complete_model() if with_regions else estimator.get_model()
         X = model.schema.encode(as_data(stages.transform(unseen)))

@@ -141,8 +141,9 @@ def _of_wild_rows(rows: Sequence[int], places: Sequence[str] | None, the_target:
         else:
             where = _listed([places[row] for row in rows])
         yield (
-            f"{the_target} lies far from anything that the other rows explain, in {where}. The fit set "
-            f"{'that value' if len(rows) == 1 else 'those values'} aside. Check for a typo or other units."
+            f"{the_target} lies far from all its other values in {where}, and nothing explains it. That is left out of "
+            "the fit and the scores as a typo. To keep it, give a range that holds it (--target-range on the command "
+            "line, target_range= in Python)."
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.assessment.record import N_FOLDS, TrainingRecord, fit_folds
+from smoothforest.assessment.record import N_FOLDS, TrainingRecord
 from smoothforest.columns.schema import Schema
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.model.predictor import Predictor
@@ -83,13 +83,10 @@ def validate(
     of_folds, of_refits, of_forest, of_others = np.random.default_rng(record.seed).spawn(4)
     timeline = None if time is None else splitting.given_timeline(record, sample, schema, time, X)
     plan = _plan(refitter, cv, timeline, of_folds)
-    refits = refitter.refits(plan.splits, of_refits, coverage)
-    if cv is None and timeline is None and X is None:  # the folds that importances use too
-        assert record.recipe is not None
-        refits = (
-            refitter.refit_from(fold, of_refits if coverage else None)
-            for fold in fit_folds(sample, record.recipe, of_folds)
-        )
+    if cv is None and timeline is None and X is None:  # the plan is that of the folds that importances use too
+        refits = refitter.default_refits(of_refits if coverage else None)
+    else:
+        refits = refitter.refits(plan.splits, of_refits, coverage)
     scoring = _Scoring(refitter, scorer)
     found = scoring.run(plan, _reported(refits, len(plan.splits), progress), of_forest if plain_forest else None)
 
