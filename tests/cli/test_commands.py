@@ -123,7 +123,7 @@ def test_a_model_saved_from_an_array_gives_pythons_answers(tmp_path, task):
 
 def test_a_model_without_intervals_still_predicts_and_says_so(tmp_path, data, model):
     save_model(load_model(model).with_parts(uncertainty=None), bare := tmp_path / "bare.sf")
-    small, _ = fit(write(tmp_path / "small.csv", [NAMES, *ROWS[:5]]), "gain")
+    small, _ = fit(write(tmp_path / "small.csv", [NAMES, *ROWS[:2]]), "gain")
     for each, reason in (bare, "no measure of its errors"), (small, "needs 9 independent"):
         outcome = run("predict", each, data)
         assert list(outcome.rows[0])[6:] == ["prediction", "outside_training"] and reason in outcome.err

@@ -132,4 +132,4 @@ def test_targets_that_the_fit_set_aside_are_named():
     model = sf.ForestRegressor(1, max_depth=1).fit(X, Y)
     model.wild_rows_ = np.array([3, 17])
     assert "in rows 3 and 17 (counting from 0)" in suspects(model)[0]
-    assert "in line 5 and line 19." in suspects(model, places=[f"line {row + 2}" for row in range(200)])[0]
+    assert "in line 5 and line 19," in suspects(model, places=[f"line {row + 2}" for row in range(200)])[0]

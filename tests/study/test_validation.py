@@ -108,7 +108,7 @@ def test_the_fold_models_intervals_cover_as_asked(model):
 
 def test_no_coverage_is_claimed_where_the_model_gives_no_interval():
     assert validate(sf.OptimalTreesRegressor(50, random_state=0).fit(*linear()), coverage=True).coverage == ()
-    assert [each.confidence for each in validate(forest().fit(*linear(9)), coverage=True).coverage] == [0.5, 0.8]
+    assert [each.confidence for each in validate(forest().fit(*linear(9)), coverage=True).coverage] == [0.5, 0.8, 0.9]
 
 
 def test_the_score_is_the_same_whatever_else_is_asked_for():

@@ -33,7 +33,7 @@ def compare(
 ) -> Comparison:
     """Fit every estimator on the same `n_splits` random splits at each `train_size`, and score it on the other rows.
 
-    Splits are stratified by class, and keep each group, or else each set of pasted copies, on one side.
+    Splits are stratified by class, and keep each group, or else each set of repeated inputs, on one side.
 
     A split, and the seed that it gives to unseeded estimators, depend only on the table, the sizes, `random_state` and
     the split's number. So `n_jobs` and joblib's backend change no score, and more splits extend a shorter run.
