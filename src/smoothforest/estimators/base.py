@@ -1,43 +1,38 @@
-"""What all the estimators share. Each adds only its parameters and a recipe, `_fit_sample`."""
+"""How all the estimators fit and predict. Each adds only its parameters and a recipe, `_fit_sample`."""
 
-import os
 import sys
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from smoothforest.assessment.conformal import fit_uncertainty
 from smoothforest.assessment.fit import Fit
-from smoothforest.assessment.importances import Importances
 from smoothforest.assessment.record import Origin, TrainingRecord, cross_predict
-from smoothforest.columns.frames import Data, as_data, names_of
+from smoothforest.columns.frames import as_data
 from smoothforest.columns.order import as_labels
+from smoothforest.estimators.fitted import Fitted
 from smoothforest.estimators.parameters import check_parameters, generator_for
+from smoothforest.estimators.stacking import for_each_target
+from smoothforest.estimators.targets import about_target, columns_for, has_value, ranges_for, target_columns
 from smoothforest.estimators.training import Training, prepare, within_range, without_typos
-from smoothforest.explaining.effects import Effect, effect_of
-from smoothforest.model.file import save_model
 from smoothforest.model.model import Model
 from smoothforest.model.predictor import Predictor
 from smoothforest.repeats.term import with_repeats
 from smoothforest.tasks.links import Bounded, Identity, link_within
 from smoothforest.tasks.task import Regression
-from smoothforest.threads import one_blas_thread, thread_count
+from smoothforest.threads import one_blas_thread
 from smoothforest.trees.sample import Sample
 
 
-class Estimator(BaseEstimator):
+class Estimator(Fitted):
     random_state: Any
-    n_jobs: int | None
     verbose: int
     categorical_features: Any
-
-    _model: Model
-    _record: TrainingRecord | None
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         raise NotImplementedError
@@ -77,16 +72,21 @@ class Estimator(BaseEstimator):
         ----------
         X : array or data frame of shape (rows, columns)
             It may hold blanks, text categories and dates.
-        y : array of shape (rows,)
-            Rows where it is blank are left out.
+        y : array of shape (rows,), or for a regressor also (rows, targets)
+            Rows where it is blank are left out. Each of several targets gets the model that it would get alone.
         sample_weight : array of shape (rows,), optional
             Weights act in the loss. A row of weight zero is as if deleted.
         groups : array of shape (rows,), optional
             The rows of one group share every bag and fold.
         """
+        return self._fit_table(X, y, sample_weight, groups)
+
+    def _fit_table(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        check_parameters(self.get_params(deep=False))
+        return self._fit_training(self._prepare(X, y, sample_weight, groups), groups is not None)
+
+    def _fit_training(self, training: Training, has_groups: bool, target: str | None = None) -> Self:
         parameters = self.get_params(deep=False)
-        check_parameters(parameters)
-        training = self._prepare(X, y, sample_weight, groups)
         sample, rng = training.sample, generator_for(self.random_state)
         self._say(f"fitting {len(sample)} rows and {sample.n_columns} columns")
         fit = self.fit_encoded(sample, rng)
@@ -96,85 +96,27 @@ class Estimator(BaseEstimator):
             self._say("refitting in folds for intervals")
             fit = replace(fit, left_out=cross_predict(sample, recipe, rng, self._threads))
         attributes = self._describe_fit(training, fit) | {"wild_rows_": np.array(training.typos, np.int64)}
-        origin = Origin(training.schema, training.is_used, groups is not None)
+        origin = Origin(training.schema, training.is_used, has_groups)
         record = TrainingRecord(sample, fit, recipe, int(rng.integers(2**63)), self._threads, origin)
-        self._hold(Model(training.schema, Predictor(sample.task, fit.ensemble)), record)
+        self._hold(Model(training.schema, Predictor(sample.task, fit.ensemble), target=target), record)
         for name, value in attributes.items():
             setattr(self, name, value)
         self._say(f"done, with {self.n_trees_} trees")
         return self
 
-    def _hold(self, model: Model, record: TrainingRecord | None = None) -> Self:
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self._model, self._record = model, record
-        self.n_features_in_, self.n_trees_ = len(model.schema.columns), model.ensemble.trees.n_trees
-        if model.schema.names is not None:
-            self.feature_names_in_ = np.array(model.schema.names, object)
-        if model.classes is not None:
-            self.classes_ = model.classes
-        return self
-
-    def _say(self, message: str) -> None:
-        if self.verbose:
-            print(f"{type(self).__name__}: {message}", file=sys.stderr)
-
-    @property
-    def _threads(self) -> int:
-        return thread_count(self.n_jobs)
-
-    def get_model(self) -> Model:
-        """The fitted model as plain data. Unlike `model_`, this computes nothing, so it may lack its uncertainty."""
-        if "_model" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._model
-
-    def get_record(self) -> TrainingRecord:
-        """The record of the fit, with its training rows, which last only as long as the process that fitted them."""
-        self.get_model()
-        if self._record is None or self._record.sample is None:
-            raise ValueError(
-                "This model holds no training rows to be assessed on, as is so after loading, unpickling or "
-                "compressing. Use the estimator that fit was called on, or fit it again."
-            )
-        return self._record
-
-    def _data(self, X: Any) -> Data:
-        schema, data = self.get_model().schema, as_data(X)
-        if names_of(data) != schema.names or data.shape[1] != len(schema.columns):
-            if not all(isinstance(name, str) for name in getattr(X, "columns", ())):
-                schema.check_columns(data)  # scikit-learn knows only names that are text
-                return data
-            # For scikit-learn's own errors and warnings. The schema refuses whatever this lets through.
-            validate_data(self, X if hasattr(X, "columns") else data, reset=False, skip_check_array=True)
-        return data
-
-    @property
-    def model_(self) -> Model:
-        """The fitted model as plain data, with all that its file holds. The first call computes its importances."""
-        model, record = self.get_model(), self._record
-        notes = model.notes | {"estimator": type(self).__name__, "parameters": _plain_parameters(self)}
-        if record is not None and record.importances is not None:
-            notes["importances"] = [values.tolist() for values in record.importances]
-        return replace(self.complete_model(), notes=notes)
-
-    def complete_model(self) -> Model:
-        """The fitted model with its uncertainty and its summary of the columns. No importances are computed."""
-        model = self._with_uncertainty()
-        return model if self._record is None else replace(model, summary=self._record.summary)
-
-    def _with_uncertainty(self) -> Model:
-        model = self.get_model()
-        if model.uncertainty is not None or self._record is None:
-            return model
-        return model.with_parts(uncertainty=self._record.uncertainty)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file, which `smoothforest.load` opens. Training rows are not in it."""
-        save_model(self.model_, path)
-
     def calibrate_intervals(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Set intervals or sets from rows that the model has not seen. Predictions stay as they are."""
+        """Set intervals or sets from rows that the model has not seen. Predictions stay as they are.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `fit`.
+        """
+        if self._of_targets:
+            self._of_targets = {
+                name: each.calibrate_intervals(X, own, groups) for name, each, own in self.with_targets(y)
+            }
+            return self
         model = self.get_model()
         known: dict[str, Any] = {"schema": model.schema, "classes": model.classes}
         sample = prepare(self._data(X), y, None, groups, is_classifier=model.classes is not None, **known).sample
@@ -184,46 +126,14 @@ class Estimator(BaseEstimator):
         self._model = model.with_parts(uncertainty=uncertainty)
         return self
 
-    def effect(self, column: str | int, X: Any = None) -> Effect:
-        """How the prediction moves with one column.
+    def with_targets(self, y: Any) -> list[tuple[str, Self, np.ndarray]]:
+        """Of a model with several targets: each one's name, its estimator, and its column of `y`."""
+        names = list(self.target_names_)
+        return list(zip(names, self.by_target(), columns_for(names, y), strict=True))
 
-        Parameters
-        ----------
-        column : str or int
-            Its name or position.
-        X : array or data frame, optional
-            The rows to average over. By default, rows made up from the model's summary of its training columns.
-
-        Returns
-        -------
-        Effect
-            `values`, the `mean` prediction at each, a band from `low` to `high`, `table()` and `plot()`.
-        """
-        return effect_of(self.complete_model(), column, None if X is None else self._data(X), self._threads)
-
-    def _importances(self) -> Importances:
-        saved = self.get_model().notes.get("importances")
-        found = self._record.importances if self._record is not None else saved and Importances(*np.array(saved, float))
-        if found is None:
-            raise AttributeError(
-                "Importances need training rows that were left out, and this model had none, or was compressed. Use "
-                "sklearn.inspection.permutation_importance on new rows."
-            )
-        return found
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """The fall in R2 (for classifiers, in Brier skill) on left-out rows when a column is shuffled."""
-        return self._importances().mean
-
-    @property
-    def feature_importances_std_(self) -> np.ndarray:
-        """The standard errors of `feature_importances_`, over the left-out rows."""
-        return self._importances().std
-
-    def __dir__(self) -> list[str]:
-        # Notebooks and scikit-learn's display read every listed attribute, and these would start refits.
-        return [name for name in super().__dir__() if not name.startswith(("feature_importances_", "model_"))]
+    def _say(self, message: str) -> None:
+        if self.verbose:
+            print(f"{type(self).__name__}: {message}", file=sys.stderr)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -233,6 +143,27 @@ class Estimator(BaseEstimator):
 
 class Regressor(RegressorMixin, Estimator):
     target_range: Any
+
+    def _fit_table(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        if not (columns := target_columns(y)):
+            return super()._fit_table(X, y, sample_weight, groups)
+        parameters, data = self.get_params(deep=False), as_data(X)
+        if any(isinstance(value, FrozenEstimator) for value in parameters.values()):
+            raise ValueError(f"A fitted forest is smoothed for one target at a time, but y has {len(columns)}.")
+        check_parameters(parameters | {"target_range": None})
+        has_a_target = np.any([has_value(column) for column in columns.values()], axis=0)
+        with warnings.catch_warnings():  # each target's own fit warns again, by name
+            warnings.filterwarnings("ignore", ".* have no target")
+            schema = super()._prepare(data, np.where(has_a_target, 0.0, np.nan), sample_weight, groups).schema
+
+        prepared = {}  # all first, so that a fault in the last target does not wait for the others' fits
+        for name, own_range in zip(columns, ranges_for(list(columns), self.target_range), strict=True):
+            one = type(self)(**parameters | {"target_range": own_range})
+            with about_target(name):
+                check_parameters({"target_range": own_range})
+                prepared[name] = one, one._prepare(data, columns[name], sample_weight, groups, schema=schema)
+        has_groups = groups is not None
+        return self._hold_targets([one._fit_training(rows, has_groups, name) for name, (one, rows) in prepared.items()])
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any, **known: Any) -> Training:
         training, is_guessed = super()._prepare(X, y, sample_weight, groups, **known), self.target_range == "auto"
@@ -253,6 +184,7 @@ class Regressor(RegressorMixin, Estimator):
             ensemble = replace(ensemble, link=Bounded(bounds))
         return replace(fit, ensemble=ensemble)
 
+    @for_each_target
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predictions, and with `return_std` also the standard deviations of their errors."""
         data = self._data(X)
@@ -260,9 +192,36 @@ class Regressor(RegressorMixin, Estimator):
             return tuple(self._with_uncertainty().predictions_and_deviations(data, self._threads).T.copy())
         return self._model.predict(data, self._threads)
 
+    @for_each_target
     def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
-        """(rows, 2): bounds that hold the target for about that share of new rows."""
+        """(rows, 2[, targets]): bounds that hold the target for about that share of new rows."""
         return self._with_uncertainty().predictions_and_intervals(self._data(X), confidence, self._threads)[:, 1:]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, per_target: bool = False) -> Any:
+        """R2. With several targets it is their mean, as scikit-learn's searches expect, each without its blanks.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        per_target : bool, default=False
+            Whether to return an array with each target's R2 instead.
+        """
+        if self._of_targets:
+            weights = np.ones(as_data(X).shape[0]) if sample_weight is None else np.asarray(sample_weight)
+            scores = [each._score_where_known(X, own, weights) for _, each, own in self.with_targets(y)]
+        else:
+            scores = [super().score(X, y, sample_weight)]
+        return np.array(scores) if per_target else float(np.mean(scores))
+
+    def _score_where_known(self, X: Any, y: np.ndarray, weights: np.ndarray) -> float:
+        is_known = has_value(y)
+        return self.score(X, np.where(is_known, y, 0), weights * is_known) if is_known.sum() > 1 else np.nan
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -297,30 +256,10 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Differentiable(Estimator):
+    @for_each_target
     def predict_gradient(self, X: Any) -> np.ndarray:
-        """Derivatives of `predict`, (rows, columns), or of `predict_proba`, (rows, columns, classes).
+        """Derivatives of `predict`, (rows, columns[, targets]), or of `predict_proba`, (rows, columns, classes).
 
         They are per unit of each column (per second for dates), and zero for categories and blanks.
         """
         return self.get_model().gradient(self._data(X), self._threads)
-
-
-def _plain_parameters(estimator: Estimator) -> dict[str, Any]:
-    return {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
-
-
-def _plain(value: Any) -> Any:
-    """As JSON: a dict becomes pairs, an unfitted estimator of ours its parameters, and any other object None."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, str | int | float):
-        return value
-    if isinstance(value, dict):
-        return {"pairs": [[_plain(key), _plain(each)] for key, each in value.items()]}
-    if isinstance(value, Estimator):
-        return {"estimator": type(value).__name__, "parameters": _plain_parameters(value)}
-    if isinstance(value, tuple):
-        return {"tuple": _plain(list(value))}
-    if isinstance(value, list | range):
-        return [_plain(each) for each in value]
-    return _plain(np.asarray(value).tolist()) if hasattr(value, "__array__") else None

@@ -30,7 +30,7 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
     X : array or data frame
         Rows like those that the copy is to answer. No targets are needed.
     max_trees : int or "auto", default=10
-        "auto" keeps the fewest trees whose error in imitating the model is under 1% of its own loss.
+        For each target. "auto" keeps the fewest trees whose error in imitating the model is under 1% of its own loss.
     random_state : int or NumPy generator, default=0
 
     Returns
@@ -42,6 +42,8 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
     if not isinstance(model, Estimator):
         imported = imported_model(model, X)
         model = (ForestRegressor if imported.classes is None else ForestClassifier)()._hold(imported)
+    if len(of_targets := model.by_target()) > 1:
+        return copy.copy(model)._hold_targets([compress(each, X, max_trees, random_state) for each in of_targets])
     fitted, threads = model.complete_model(), model._threads
     rows, ensemble = fitted.schema.encode(model._data(X)), fitted.ensemble
     uncertainty, rng = fitted.uncertainty, generator_for(random_state)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from safetensors.numpy import save
 from smoothforest.atomic import write_atomically
 from smoothforest.columns.schema import Schema
 from smoothforest.columns.stored import schema_from, schema_header
-from smoothforest.limits import MAX_CLASSES, MAX_MODEL_FILE_BYTES, check_limit, require
+from smoothforest.limits import MAX_MODEL_FILE_BYTES, check_limit, require
+from smoothforest.model.arrays import Arrays, part, prefixed
 from smoothforest.model.column_summary import pack_summary, unpack_summary
-from smoothforest.model.model import Model
-from smoothforest.model.arrays import Arrays
+from smoothforest.model.model import Model, needs_one_target
 from smoothforest.model.packing_predictor import pack_predictor, unpack_predictor
 
 FORMAT_VERSION = 2
@@ -24,13 +25,27 @@ _READABLE_VERSIONS = (1, 2)
 _KEY = "smoothforest"
 
 
-def model_bytes(model: Model) -> bytes:
-    arrays, of_predictor = pack_predictor(model.predictor)
-    header = schema_header(model.schema) | of_predictor | {"notes": model.notes}
+def model_bytes(*models: Model) -> bytes:
+    """Of one model, or of one for each of several targets, which share their schema."""
+    packed = list(map(_pack_target, models))
+    if len(models) == 1:
+        arrays, header = packed[0]
+    else:
+        arrays, header = {}, {"targets": [own_header for _, own_header in packed]}
+        for index, (own_arrays, _) in enumerate(packed):
+            arrays |= prefixed(f"target{index}", own_arrays)
+    return serialise(arrays, schema_header(models[0].schema) | header)
+
+
+def _pack_target(model: Model) -> tuple[Arrays, dict[str, Any]]:
+    arrays, header = pack_predictor(model.predictor)
+    header["notes"] = model.notes
     if model.summary is not None:
         summary_arrays, header["summary"] = pack_summary(model.summary)
         arrays |= summary_arrays
-    return serialise(arrays, header)
+    if model.target is not None:
+        header["target"] = model.target
+    return arrays, header
 
 
 def serialise(arrays: Arrays, header: dict[str, Any]) -> bytes:
@@ -41,15 +56,27 @@ def serialise(arrays: Arrays, header: dict[str, Any]) -> bytes:
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    write_atomically(path, model_bytes(model))
+    save_models([model], path)
+
+
+def save_models(models: Sequence[Model], path: str | os.PathLike[str]) -> None:
+    write_atomically(path, model_bytes(*models))
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file. No code in it runs, and anything but a sound model is a ValueError that says why."""
+    """The model in a file that has one target."""
+    models = load_models(path)
+    if len(models) > 1:
+        raise needs_one_target([model.target for model in models])
+    return models[0]
+
+
+def load_models(path: str | os.PathLike[str]) -> list[Model]:
+    """One for each target. No code in the file runs, and anything but a sound one is a ValueError that says why."""
     with Path(path).open("rb") as file:  # for the usual errors about a missing or unreadable file
         check_limit(os.fstat(file.fileno()).st_size, MAX_MODEL_FILE_BYTES, "bytes for a model file")
     try:
-        return _model_from(*read_parts(path))
+        return _models_from(*read_parts(path))
     except (
         SafetensorError,
         ValueError,
@@ -85,9 +112,21 @@ def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
     return digest.hexdigest()
 
 
-def _model_from(arrays: Arrays, header: dict[str, Any]) -> Model:
+def _models_from(arrays: Arrays, header: dict[str, Any]) -> list[Model]:
     schema = schema_from(header)
+    if "targets" not in header:
+        return [_model_from(arrays, header, schema)]
+    models = [_model_from(part(f"target{index}", arrays), own, schema) for index, own in enumerate(header["targets"])]
+    require(len({model.target for model in models} - {None}) == len(models) > 1, "its targets' names are wrong")
+    require(all(model.classes is None for model in models), "one of its several targets has classes")
+    return models
+
+
+def _model_from(arrays: Arrays, header: dict[str, Any], schema: Schema) -> Model:
     predictor = unpack_predictor(arrays, header, schema.level_starts)
     require(isinstance(header["notes"], dict), "its notes are not a mapping")
-    summary = unpack_summary(arrays, header["summary"], schema, predictor.task.n_outputs) if "summary" in header else None
-    return Model(schema, predictor, header["notes"], summary)
+    summary = (
+        unpack_summary(arrays, header["summary"], schema, predictor.task.n_outputs) if "summary" in header else None
+    )
+    require(isinstance(header.get("target", ""), str), "its target's name is not text")
+    return Model(schema, predictor, header["notes"], summary, header.get("target"))

@@ -1,8 +1,9 @@
 """The fitted model: how to read a table, and what to answer for it. It needs no scikit-learn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Model:
     predictor: Predictor
     notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that is saved along, and that no prediction uses
     summary: ColumnSummary | None = None  # of the training columns; files of format 1 have none
+    target: str | None = None  # its name, if it was fitted as one of several
 
     @property
     def task(self) -> Task:
@@ -85,3 +87,20 @@ class Model:
             return np.column_stack([predictions, more(X, predictions)])
 
         return self.in_blocks(data, answer)
+
+
+def position_of(target: str | int, names: Sequence[str | None]) -> int:
+    """Of a target that is given by name or by position."""
+    if isinstance(target, Integral) and 0 <= int(target) < len(names):
+        return int(target)
+    if str(target) in names:
+        return names.index(str(target))
+    known = "There is only one" if names[0] is None else f"They are {', '.join(map(repr, names))}"
+    raise ValueError(f"{target!r} is neither the name nor the position of a target. {known}.")
+
+
+def needs_one_target(names: Sequence[str | None]) -> ValueError:
+    return ValueError(
+        f"This works on one target at a time, and the model has {len(names)}: {', '.join(map(repr, names))}. Take one "
+        f"with model.for_target({names[0]!r})."
+    )
