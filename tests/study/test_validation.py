@@ -209,3 +209,9 @@ def test_repeated_inputs_get_a_score_for_new_inputs_and_one_for_those_seen():
     assert result.scores[MODEL]["R²"].value < 0.15 < 0.6 < seen.scores[MODEL]["R²"].value
     assert "Scores on new inputs" in str(result) and seen.in_brief() in result.lines()
     assert validate(forest().fit(X, y)).others == {}  # pasted copies
+
+
+def test_guessing_is_not_made_to_look_worse_than_chance_by_leaving_groups_out():
+    cages = np.arange(200) // 50
+    model = sf.ForestClassifier(5, random_state=0).fit(linear()[0], cages % 2, groups=cages)
+    assert validate(model).scores[BASELINE]["accuracy"].value == 0.5

@@ -91,6 +91,12 @@ class ClassScorer(Scorer):
     def decisions(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)
 
+    def _calls(self, sample: Sample, answers: np.ndarray, is_guess: bool) -> np.ndarray:
+        """A guess names one class throughout. Fold by fold it would name the one that the left-out group lacks."""
+        if is_guess:
+            answers = np.broadcast_to(np.average(answers, axis=0, weights=sample.weights), answers.shape)
+        return self.decisions(answers)
+
     def truth(self, sample: Sample) -> np.ndarray:
         """(rows, classes) booleans."""
         return labels_of(sample)[:, None] == np.arange(len(self.classes))
@@ -99,7 +105,7 @@ class ClassScorer(Scorer):
         return sample.task.squared_errors(sample.targets, answers)
 
     def scores(self, sample: Sample, answers: np.ndarray, is_guess: bool = False) -> dict[str, Scores]:
-        truth, is_right = self.truth(sample), self.decisions(answers) == labels_of(sample)
+        truth, is_right = self.truth(sample), self._calls(sample, answers, is_guess) == labels_of(sample)
         # A guess differs a little between folds, which is no ranking of the rows.
         judged = truth[:, self.judged], answers[:, self.judged] * (not is_guess)
         return {
@@ -158,7 +164,7 @@ class TwoClassScorer(ClassScorer):
         return decide(probabilities, self.threshold, self.positive)
 
     def scores(self, sample: Sample, answers: np.ndarray, is_guess: bool = False) -> dict[str, Scores]:
-        is_case, is_called = labels_of(sample) == self.positive, self.decisions(answers) == self.positive
+        is_case, is_called = labels_of(sample) == self.positive, self._calls(sample, answers, is_guess) == self.positive
         among = {"sensitivity": is_case, "specificity": ~is_case, "PPV": is_called, "NPV": ~is_called}
         at_threshold = {name: mean_of(sample, is_case == is_called, "percent", rows) for name, rows in among.items()}
         heading = f"At a threshold of {self.threshold or DEFAULT_THRESHOLD:g}"
