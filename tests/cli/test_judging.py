@@ -66,11 +66,11 @@ def test_tables_name_the_files_lines_and_never_replace_the_input(tmp_path):
     assert "overwrite an input" in run("fit", data, "--target", "gain", "--tables", tmp_path).error
     fit(data, "gain", "--tables", tmp_path / "paper")
     first = pd.read_csv(tmp_path / "paper" / "predictions.csv").iloc[0]
-    assert (first.row, first.actual) == (0, rows[1][-1])
+    assert (first.row, first.actual) == ("line 3", rows[1][-1])
     assert {path.stem for path in (tmp_path / "paper").iterdir()} >= {"scores", "importances", "effects"}
 
 
 def test_a_typo_is_named_once_by_its_line(tmp_path):
     rows = [[x, 5000 if index == 7 else round(x + 10 + RNG.normal(), 2)] for index, (x, _) in enumerate(ROWS[:80])]
     notes = fit(write(tmp_path / "t.csv", [["x", "y"], *rows]), "y")[1].err
-    assert notes.count("typo") == 1 and "in row 7 " in notes and "--target-range" in notes
+    assert notes.count("typo") == 1 and "in line 9," in notes and "--target-range" in notes

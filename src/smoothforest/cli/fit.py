@@ -12,7 +12,7 @@ from smoothforest.cli.methods import check_max_trees, estimator_for
 from smoothforest.cli.notes import FitNotes
 from smoothforest.cli.options.shared import gathered
 from smoothforest.cli.outputs import check_outputs
-from smoothforest.cli.reports import report_outputs, wants_report, write_report
+from smoothforest.cli.reports import places_of, report_outputs, wants_report, write_report
 from smoothforest.cli.terminal import note, progress, say, say_table, warnings_as_notes
 from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.schema import DataWarning
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> None:
     warnings.filterwarnings("ignore", category=TypoWarning)  # a note names the line
     with progress("Fitting"):
         estimator.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
-    places = None
+    places = places_of(table.sheet)
     for remark in suspects(estimator, target.name, places=places):
         note(remark)
     with progress("Cross-validating") as advance:
