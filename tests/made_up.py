@@ -65,3 +65,8 @@ def mixed_frame(rows=80, seed=0):
 
 def thirds(y):
     return np.array(["high", "low", "middle"])[np.digitize(y, np.quantile(y, [1 / 3, 2 / 3])) - 2]
+
+
+def coverage(model, X, y, confidence=0.9):
+    low, high = model.predict_interval(X, confidence).T
+    return np.mean((low <= y) & (y <= high))

@@ -31,7 +31,9 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
             assert main(shlex.split(arguments, comments=True)) == 0
 
 
-@by_page
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted((ROOT / "docs" / "studies").glob("*.md"))], ids=lambda page: page.stem
+)
 def test_the_links_of_a_page_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

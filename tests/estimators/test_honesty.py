@@ -2,15 +2,10 @@
 
 import numpy as np
 import pytest
-from made_up import classifier, regressor, thirds, waves
+from made_up import classifier, coverage, regressor, thirds, waves
 
 import smoothforest as sf
 from smoothforest.columns.repeats import copy_units
-
-
-def coverage(model, X, y, confidence=0.9):
-    low, high = model.predict_interval(X, confidence).T
-    return np.mean((low <= y) & (y <= high))
 
 
 def noise(rows, seed, columns=5):

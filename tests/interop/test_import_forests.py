@@ -125,7 +125,7 @@ def test_rows_of_weight_zero_keep_their_place_in_a_frozen_forests_bags():
     original = fitted_forest(X, y, weights)
     model = smoothed(original).fit(X, y, weights)
     for bag, drawn in zip(bags_of(model), original.estimators_samples_, strict=True):
-        assert set(np.flatnonzero(weights)[bag > 0]) == set(drawn)
+        assert set(np.flatnonzero(weights)[bag > 0]) == set(drawn[weights[drawn] > 0])
 
 
 @pytest.mark.parametrize("is_frozen", [True, False])

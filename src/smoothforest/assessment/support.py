@@ -28,7 +28,7 @@ def fade_for(ensemble: Ensemble, sample: Sample, is_small: bool, rng: np.random.
     if sample.is_constant:
         return None
     near = sample.take(sample.some_units(_MOST_FADE_ROWS, rng))
-    weights = column_weights(ensemble, near.X, rng, threads)
+    weights = column_weights(ensemble, near.X, rng, threads) * sample.is_free  # or fading would undo a constraint
     support = survey(near, weights, 0.99, rng, _FEW_LANDMARKS if is_small else MOST_LANDMARKS).support
     base = ensemble.link.moves(np.zeros((1, len(sample.mean))), sample.mean[None])[0]
     return Fade(support._replace(radius=_FADE_MARGIN * support.radius), base, _FADE_RATE)

@@ -6,18 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothforest.blending.bench import Bench
-from smoothforest.blending.member import Member
+from smoothforest.blending.member import Member, lone_leaf
 from smoothforest.blending.weighing import Expectation, Weights
+from smoothforest.curves.monotone import made_monotone
+from smoothforest.curves.splines import Curves, apply_curves
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.numerics.calibration import Prior
 from smoothforest.numerics.losses import Loss
+from smoothforest.smoothing.snapping import snap_thresholds
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.tasks.links import Link
 from smoothforest.threads import run_tasks
-from smoothforest.trees.arrays import from_level_order, join
+from smoothforest.trees.arrays import join
 
 Maker = Callable[[Bench, np.random.Generator], Member]
 _LEAST_SHARE = 0.03  # a member with less is not worth its time in every prediction
+_FURTHER_IF_LINEAR = 20
 
 
 class Blend(NamedTuple):
@@ -39,34 +43,39 @@ class Blend(NamedTuple):
             members=[member.times(matrix) for member in self.members], intercept=self.intercept @ matrix + shift
         )
 
-    def ensemble(self, link: Link) -> Ensemble:
+    def assemble(self, link: Link) -> tuple[Ensemble, np.ndarray]:
+        """The model, and the assessed rows' left-out scores under it."""
         members, basis = self.members, self.bench.basis
         intercept = self.intercept + np.sum([member.intercept for member in members], axis=0)
-        coefficients = np.zeros((len(basis.is_bend), len(intercept)))
-        for member in members:
-            coefficients += 0 if member.coefficients is None else member.coefficients
+        curves, moved = self._additive_term()
         forests = [(member.trees, member.bandwidths) for member in members if member.trees is not None]
-        trees, sets = zip(*(forests or [self._no_trees()]), strict=True)
+        trees, sets = zip(
+            *(forests or [(lone_leaf(basis.level_starts, len(intercept)), np.zeros(len(basis.base.reach)))]),
+            strict=True,
+        )
         set_of_tree = np.repeat(np.arange(len(trees)), [each.n_trees for each in trees])
         bandwidths = Bandwidths("gaussian", np.array(sets), set_of_tree)
         bumps = next((member.bumps for member in members if member.bumps is not None), None)
         weights = np.ones(len(set_of_tree))
-        return Ensemble(join(trees), weights, intercept, link, bandwidths, basis.curves(coefficients), bumps)
-
-    def _no_trees(self) -> tuple:
-        """One leaf of zero, and its bandwidths."""
-        sample, none = self.bench.sample, np.zeros(0)
-        leaf = from_level_order(
-            np.ones(1, np.int64),
-            np.ones(1, bool),
-            feature=none,
-            threshold=none,
-            blank_left=none,
-            value=np.zeros((1, len(self.intercept))),
-            level_starts=sample.level_starts,
-            positions=np.zeros((1, sample.level_starts[-1]), np.float32),
+        ensemble = Ensemble(
+            snap_thresholds(join(trees), bandwidths), weights, intercept, link, bandwidths, curves, bumps
         )
-        return leaf, np.zeros(sample.n_columns)
+        return ensemble, self.left_out + moved
+
+    def _additive_term(self) -> tuple[Curves, np.ndarray | float]:
+        """Also how far constraints moved it at the assessed rows, so that a false one shows in the left-out errors."""
+        bench, basis = self.bench, self.bench.basis
+        coefficients = np.zeros((len(basis.is_bend), len(self.intercept)))
+        for member in self.members:
+            coefficients += 0 if member.coefficients is None else member.coefficients
+        free = basis.curves(coefficients)
+        # A straight trend is trusted further beyond the data, the more of the model it is.
+        free = free._replace(reach=free.reach * (1 + _FURTHER_IF_LINEAR * self.shares.get("linear", 0) ** 2))
+        if bench.sample.monotonic is None:
+            return free, 0.0
+        monotone, X = made_monotone(free, bench.sample.monotonic, bench.raw), bench.raw[bench.assessed]
+        before, after = (apply_curves(each, basis.level_starts, X).additive for each in (free, monotone))
+        return monotone, after - before
 
 
 def fit_members(

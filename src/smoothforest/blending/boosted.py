@@ -3,20 +3,21 @@
 import numpy as np
 
 from smoothforest.blending.bench import Bench
-from smoothforest.blending.member import Member
+from smoothforest.blending.member import Member, shared_bandwidths
 from smoothforest.boosting.booster import boost, rows_for
 from smoothforest.boosting.rounds import Rules
 from smoothforest.numerics.losses import Loss
-from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.smoothing.traversal import SmoothedTrees
 from smoothforest.threads import run_tasks
 
 _FOLDS, _LONG = 5, 6000
 _MOST_ROUNDS = 400
 _BANDWIDTHS = np.array([0.02, 0.08, 0.2])  # of the warped columns
+_NOT_CLEARLY_WORSE = 2.0  # in log likelihood
 
 
 def boosted(bench: Bench, rng: np.random.Generator, rules: Rules) -> Member:
-    """The trees are grown plain, and then smoothed as widely as suits the left-out rows."""
+    """The trees are grown plain, and then smoothed as widely as the left-out rows allow."""
     sample, fold_of = bench.sample, _folds(bench, rng)
     result = boost(rows_for(sample), fold_of, rules, _MOST_ROUNDS, rng, bench.threads)
     assessed, n_trees = sample.take(bench.assessed), result.trees.n_trees
@@ -24,14 +25,15 @@ def boosted(bench: Bench, rng: np.random.Generator, rules: Rules) -> Member:
 
     def smoothed_by(width: float) -> Member:
         widths, left_out = width * sample.is_numeric, np.empty_like(assessed.targets)
-        bandwidths = Bandwidths("gaussian", widths[None], np.zeros(n_trees, np.int64))
+        bandwidths = shared_bandwidths(widths, n_trees)
         for fold, trees in enumerate(result.fold_trees):
             if (is_out := fold_of[bench.assessed] == fold).any():
                 left_out[is_out] = SmoothedTrees(trees, np.ones(n_trees), bandwidths).evaluate(assessed.X[is_out])[0]
         return Member(result.base + left_out, result.base, None, result.trees, widths)
 
     members = run_tasks(smoothed_by, list(_BANDWIDTHS), bench.threads)
-    return min(members, key=lambda member: loss(member.left_out).value)
+    values = np.array([loss(member.left_out).value for member in members])
+    return members[np.flatnonzero(values <= values.min() + _NOT_CLEARLY_WORSE)[-1]]
 
 
 def _folds(bench: Bench, rng: np.random.Generator) -> np.ndarray:

@@ -56,7 +56,7 @@ def blend_classes(
 def _makers(sample: Sample) -> dict[str, Maker]:
     """The slowest first, so that threads finish together."""
     depth = int(np.clip(np.log2(len(sample) / 5), 4, 7))
-    rules = Rules(depth, rate=0.1, penalty=0.5, min_leaf=2, column_share=0.6, row_share=1.0, is_log_loss=True)
+    rules = Rules(depth, rate=0.1, penalty=0.5, min_leaf=2, column_share=0.6, is_log_loss=True)
     per_split = max(1, round(sample.n_columns / 2))
     extra_trees = Growth(50, per_split, 0.7, with_replacement=False, random_thresholds=True)
     # Few rows of classes say little about each column's length scale, and choosing on them makes for overconfidence.

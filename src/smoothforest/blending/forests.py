@@ -20,7 +20,9 @@ def smoothed_forest(bench: Bench, rng: np.random.Generator, growth: Growth, sett
     rows = np.union1d(bench.assessed, some_rows(len(bench.sample), _MOST_ROWS, rng))
     sample, assessed = bench.sample.take(rows), np.searchsorted(rows, bench.assessed)
     most_leaves = _MOST_LEAVES / max(1, sample.targets.shape[1] / 8)  # a leaf holds a number per class
-    growth = replace(growth, min_split=max(growth.min_split, round(2 * len(sample) / most_leaves)))
+    growth = replace(
+        growth, monotonic=sample.monotonic, min_split=max(growth.min_split, round(2 * len(sample) / most_leaves))
+    )
     forest, link = grow(sample, growth, rng, bench.threads), sample.task.plain_link
     smoothed = smooth(sample, forest, link, settings, rng, bench.threads, assessed)
     slope, intercept = (smoothed.slope, smoothed.intercept) if smoothed.link == link else (1.0, 0 * smoothed.intercept)

@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothforest.bumps.term import Bumps
-from smoothforest.trees.arrays import Trees
+from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.trees.arrays import Trees, from_level_order
+
+
+def shared_bandwidths(widths: np.ndarray, n_trees: int) -> Bandwidths:
+    return Bandwidths("gaussian", widths[None], np.zeros(n_trees, np.int64))
 
 
 class Member(NamedTuple):
@@ -28,3 +33,13 @@ class Member(NamedTuple):
             self.bandwidths,
             self.bumps and self.bumps._replace(heights=self.bumps.heights @ matrix),
         )
+
+
+def lone_leaf(level_starts: np.ndarray, n_outputs: int) -> Trees:
+    """One tree that answers zero, for where there must be some."""
+    none, positions = np.zeros(0), np.zeros((1, level_starts[-1]), np.float32)
+    splits = {"feature": none, "threshold": none, "blank_left": none}
+    value = np.zeros((1, n_outputs))
+    return from_level_order(
+        np.ones(1, np.int64), np.ones(1, bool), **splits, value=value, level_starts=level_starts, positions=positions
+    )

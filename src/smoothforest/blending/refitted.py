@@ -8,9 +8,10 @@ kernel is the chance that two blurred rows share a leaf.
 import numpy as np
 
 from smoothforest.blending.bench import Bench
-from smoothforest.blending.member import Member
+from smoothforest.blending.member import Member, lone_leaf, shared_bandwidths
 from smoothforest.numerics.ridge import PENALTIES, RidgePath, beliefs_from, ridge_path
-from smoothforest.smoothing.traversal import Bandwidths, SmoothedTrees
+from smoothforest.smoothing.snapping import snap_thresholds
+from smoothforest.smoothing.traversal import SmoothedTrees
 from smoothforest.threads import run_tasks
 from smoothforest.trees.arrays import Trees
 from smoothforest.trees.growing import Growth, grow
@@ -74,16 +75,16 @@ class LeafRidge:
     def _grow(self, relevance: np.ndarray, rng: np.random.Generator) -> Trees:
         """On noise, with the more relevant columns drawn more often."""
         chances = np.sqrt(relevance) / np.sqrt(relevance).sum()
-        pool = np.repeat(np.arange(len(chances)), np.round(chances * max(200, 4 * len(chances))).astype(np.int64))
+        counts = np.round(chances * max(200, 4 * len(chances))).astype(np.int64)
+        pool = np.repeat(np.arange(len(chances)), counts * self.sample.is_free)  # fitted leaves are not monotone
         noise = self.sample.with_targets(rng.random((len(self.sample), 1)))
-        return grow(noise, _GROWTH, rng, self.bench.threads, pool).trees
+        if not len(pool):
+            return lone_leaf(self.sample.level_starts, 1)
+        trees = grow(noise, _GROWTH, rng, self.bench.threads, pool).trees
+        return snap_thresholds(trees, shared_bandwidths(self.bandwidths, trees.n_trees))
 
     def _smoothed(self, trees: Trees) -> SmoothedTrees:
-        return SmoothedTrees(
-            trees,
-            np.ones(trees.n_trees),
-            Bandwidths("gaussian", self.bandwidths[None], np.zeros(trees.n_trees, np.int64)),
-        )
+        return SmoothedTrees(trees, np.ones(trees.n_trees), shared_bandwidths(self.bandwidths, trees.n_trees))
 
     def _features(self, terms: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """The leaves, straight terms and bends as (features, rows), centred and weighted; and their centres."""

@@ -45,14 +45,7 @@ class Scale(NamedTuple):
             scale = Scale(self.bend, scale.origin + step[0], max(scale.unit + step[1], self.unit / 2))
         return scale
 
-
-def best_scale(scales: list[Scale], left_out: list[np.ndarray], y: np.ndarray, evidence: np.ndarray) -> int:
-    """The index of the one whose left-out scores have the least squared error in the user's units."""
-    reach = np.ptp(y) or 1.0
-
-    def error(index: int) -> float:
-        scores = left_out[index]
-        values = scales[index].for_the_mean(scores, y, evidence).values(scores)
-        return float(evidence @ ((values - y) / reach) ** 2)
-
-    return min(range(len(scales)), key=error)
+    def error(self, scores: np.ndarray, y: np.ndarray, evidence: np.ndarray) -> float:
+        """The squared error of left-out scores in the user's units, up to a factor that all scales share."""
+        values = self.for_the_mean(scores, y, evidence).values(scores)
+        return float(evidence @ ((values - y) / (np.ptp(y) or 1.0)).clip(-1e3, 1e3) ** 2)

@@ -1,6 +1,7 @@
 """AutoForest's recipe for a numeric target."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,9 @@ from smoothforest.blending.boosted import boosted
 from smoothforest.blending.forests import relevance_of, smoothed_forest
 from smoothforest.blending.gaussian_process import bumps
 from smoothforest.blending.linear import linear
+from smoothforest.blending.member import Member
 from smoothforest.blending.refitted import LeafRidge
-from smoothforest.blending.target_scale import Scale, best_scale
+from smoothforest.blending.target_scale import Scale
 from smoothforest.blending.weighing import Expectation, weigh_values
 from smoothforest.boosting.rounds import Rules
 from smoothforest.bumps.process import Beliefs
@@ -33,6 +35,7 @@ EXPECTED_SHARES = {
     "refitted": 0.37,
 }
 _TRADE, _FACTOR = 0.13, 0.05
+_FAR_WORSE = 2.0  # times the least squared error
 _FEWEST_UNITS, _FEWEST_UNITS_TO_BEND = 3, 20
 
 
@@ -53,28 +56,40 @@ def blend_values(
         bench = bench.with_targets(scale.standard(y)[:, None])
 
     members = fit_members(bench, makers, wanted, rng)
-    shares = np.array([EXPECTED_SHARES[name] for name in members])
     assessed = bench.sample.take(bench.assessed)
     loss = Loss(assessed.targets, assessed.evidence, is_log_loss=False)
+    shares = _expected_shares(members, loss)
     blend = blend_of(bench, members, Expectation(shares, np.ones(len(shares)), 1, _TRADE, _FACTOR), weigh_values, loss)
     scale = scale.for_the_mean(blend.left_out[:, 0], y[bench.assessed], assessed.evidence)
     return blend.transformed(np.array([[scale.unit]]), scale.origin), link_within(bounds, y, scale.bend)
 
 
+def _expected_shares(members: dict[str, Member], loss: Loss) -> np.ndarray:
+    """Less is expected of a member that errs far more than the best. Its steps would only roughen the gradient."""
+    errors = np.array([loss(member.left_out).variance for member in members.values()])
+    return np.array([EXPECTED_SHARES[name] for name in members]) / (1 + (errors / errors.min() / _FAR_WORSE) ** 4)
+
+
 def _choose_scale(bench: Bench, scales: list[Scale], y: np.ndarray, rng: np.random.Generator) -> tuple[Scale, Maker]:
-    """The refitted trees try every scale at once, and are then the member for the best."""
+    """The refitted trees try every scale at once, and are then the member for the best. A straight line tries too."""
     standard = np.column_stack([scale.standard(y) for scale in scales])
     relevance = relevance_of(bench.with_targets(standard.mean(axis=1, keepdims=True)), rng)
     ridge = LeafRidge(bench, standard, relevance, False, rng)
-    left_out = [ridge.left_out(slice(index, index + 1))[:, 0] for index in range(len(scales))]
-    best = best_scale(scales, left_out, y[ridge.rows], ridge.sample.evidence)
+    its_rows = replace(bench, fitted=ridge.rows, assessed=ridge.rows, terms=bench.terms[np.searchsorted(bench.fitted, ridge.rows)])
+
+    def error(index: int) -> float:
+        own = slice(index, index + 1)
+        tries = ridge.left_out(own), linear(its_rows.with_targets(standard[:, own]), rng).left_out
+        return min(scales[index].error(scores[:, 0], y[ridge.rows], ridge.sample.evidence) for scores in tries)
+
+    best = min(range(len(scales)), key=error) if len(scales) > 1 else 0
     return scales[best], lambda bench, rng: ridge.member(slice(best, best + 1))
 
 
 def _makers(sample: Sample) -> dict[str, Maker]:
     """The slowest first, so that threads finish together."""
     n_columns, depth = sample.n_columns, int(np.clip(np.log2(len(sample) / 20), 3, 8))
-    rules = Rules(depth, rate=0.1, penalty=2.0, min_leaf=3, column_share=1.0, row_share=1.0, is_log_loss=False)
+    rules = Rules(depth, rate=0.1, penalty=2.0, min_leaf=3, column_share=1.0, is_log_loss=False)
     extra_trees = Growth(30, n_columns, 0.7, with_replacement=False, random_thresholds=True, min_split=4)
     best_trees = Growth(30, n_columns, 0.7, with_replacement=False, min_split=4)
     return {

@@ -7,6 +7,7 @@ import numpy as np
 from smoothforest.numerics.calibration import Prior, base_scores, calibrate
 from smoothforest.numerics.losses import Loss
 
+_FEWEST_ROWS = 8
 _OUTSIZE = 10  # median errors, at which a row counts half
 _CAUTION = 8  # rows outside the commonest class at which the fitted slopes are half trusted
 _CAUTIOUS_FACTOR = 0.69  # on the expected slopes: that about reproduces a plain forest
@@ -42,6 +43,8 @@ def weigh_values(left_out: np.ndarray, loss: Loss, prior: Prior) -> Weights:
     Outsize errors count less, or one row beside a step would hide that a member has all the others right.
     """
     errors = np.abs(left_out[:, 0] - loss.targets)
+    if len(errors) < _FEWEST_ROWS:  # some mix of the members would fit them exactly
+        return Weights(prior.mean, np.zeros(1))
     best = errors.mean(axis=0).argmin()
     errors, start = errors[:, best], np.eye(left_out.shape[2] + 1)[best]  # if it is nearly exact, that must be found
     for _ in range(3):

@@ -8,7 +8,7 @@ from smoothforest.boosting.rounds import WIDTH, Grown, Rows, Rules, State, boost
 from smoothforest.numerics.calibration import base_scores
 from smoothforest.numerics.losses import Loss
 from smoothforest.threads import run_tasks
-from smoothforest.trees.arrays import NODE_FIELDS, Trees, join, starts_of
+from smoothforest.trees.arrays import NODE_FIELDS, Trees, starts_of
 from smoothforest.trees.random_stream import seeds_for
 from smoothforest.trees.sample import Sample
 
@@ -70,7 +70,7 @@ class Booster:
         return Trees(starts_of(grown.sizes), **nodes, level_starts=self.rows.level_starts, positions=grown.positions)
 
 
-def rows_for(sample: Sample, monotonic: np.ndarray | None = None) -> Rows:
+def rows_for(sample: Sample) -> Rows:
     """The sample's columns must be near unit scale, and so must numeric targets."""
     X, is_numeric = sample.X, sample.is_numeric
     has_blanks = np.isnan(X).any(axis=0)
@@ -78,9 +78,11 @@ def rows_for(sample: Sample, monotonic: np.ndarray | None = None) -> Rows:
     fills = np.column_stack([np.where(is_numeric, low, -1.5) - 1, np.where(is_numeric, high, 1.5) + 1])
     fills[~has_blanks] = np.nan
     directions = np.zeros(-(-sample.n_columns // WIDTH) * WIDTH, np.float32)
-    directions[: sample.n_columns] = 0 if monotonic is None else monotonic
+    directions[: sample.n_columns] = sample.monotonic or 0
     restless = np.flatnonzero(has_blanks | ~is_numeric)
-    return Rows(X, sample.level_starts, restless, fills, directions, sample.targets, sample.weights / sample.weights.mean())
+    return Rows(
+        X, sample.level_starts, restless, fills, directions, sample.targets, sample.weights / sample.weights.mean()
+    )
 
 
 def boost(

@@ -1,8 +1,8 @@
 """The compiled rounds of boosting.
 
-Each round grows one shallow tree on the loss's first and second derivatives. A node draws one threshold in every column,
-between the least and the greatest of its rows, and takes the best. So nothing is sorted or binned, and sixteen columns
-are judged at once:
+Each round grows one shallow tree on the loss's first and second derivatives. A node draws one threshold in every
+column, between the least and the greatest of its rows, and takes the best. So nothing is sorted or binned, and sixteen
+columns are judged at once:
 
     gain = sum over outputs of G(left)^2 / (H(left) + penalty) + G(right)^2 / (H(right) + penalty)
 
@@ -28,7 +28,6 @@ class Rules(NamedTuple):
     penalty: float
     min_leaf: int
     column_share: float  # the chance that a node considers a column
-    row_share: float  # the chance that a tree is grown on a row
     is_log_loss: bool
 
 
@@ -184,7 +183,7 @@ def _grow_tree(rows: Rows, rules: Rules, state: State, out: Grown, tree: int) ->
     spans, bounds, n_drawn = state.spans, state.bounds, 0
     for row in range(len(rows.X)):
         state.order[n_drawn] = row
-        n_drawn += (rows.weights[row] > 0) & (uniform(state.stream) < rules.row_share)
+        n_drawn += rows.weights[row] > 0
     spans[0, 0], spans[0, 1], spans[0, 2], bounds[0, 0], bounds[0, 1] = 0, n_drawn, 0, -np.inf, np.inf
     node, n_nodes = 0, 1
     while node < n_nodes:

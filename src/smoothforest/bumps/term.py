@@ -31,9 +31,9 @@ class Bumps(NamedTuple):
         """(rows, outputs)"""
         return self._sum(self.coordinates.of(X, warped), False, threads)[0]
 
-    def shapes(self, X: np.ndarray, warped: np.ndarray) -> np.ndarray:
-        """(rows, bumps), in which the scores are linear."""
-        return shapes_between(self.coordinates.of(X, warped), self.centres, self.mix)
+    def shapes(self, X: np.ndarray, warped: np.ndarray, most: int) -> np.ndarray:
+        """(rows, the first `most` bumps), in which the scores are linear."""
+        return shapes_between(self.coordinates.of(X, warped), self.centres[:most], self.mix)
 
     def scores_and_slopes(
         self, X: np.ndarray, warped: np.ndarray, warp_slopes: np.ndarray, threads: int = 1

@@ -13,13 +13,14 @@ from smoothforest.blending.compression import compress
 from smoothforest.blending.values import blend_values
 from smoothforest.estimators.base import Classifier, Differentiable, Regressor
 from smoothforest.estimators.manual import documented
+from smoothforest.estimators.monotone import Constrainable
 from smoothforest.repeats.term import smallest_form
 from smoothforest.tasks.links import Link
 from smoothforest.trees.jitter import jitter
 from smoothforest.trees.sample import Sample
 
 
-class _AutoForest(Differentiable):
+class _AutoForest(Constrainable, Differentiable):
     max_trees: int | str | None
 
     def _blend(self, sample: Sample, rng: np.random.Generator) -> tuple[Blend, Link]:
@@ -27,12 +28,14 @@ class _AutoForest(Differentiable):
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         blend, link = self._blend(sample, rng)
-        ensemble, rows, scores = blend.ensemble(link), blend.bench.assessed, blend.left_out
+        (ensemble, scores), rows = blend.assemble(link), blend.bench.assessed
         if self.max_trees is not None:
             whole, targets = ensemble, sample.targets[rows]
             with np.errstate(over="ignore"):
                 loss = float(sample.task.squared_errors(targets, link(scores)).mean())
-            ensemble = compress(whole, sample.task, sample.X, self.max_trees, loss, rng, self._threads)
+            ensemble = compress(
+                whole, sample.task, sample.X, self.max_trees, loss, rng, self._threads, sample.monotonic
+            )
             # The few trees err as the whole does, and by their imitation's error on top.
             nearby = jitter(sample.X, rows, sample.is_numeric, rng)
             scores = scores + ensemble.scores(nearby, self._threads) - whole.scores(nearby, self._threads)
@@ -57,6 +60,7 @@ class AutoForestRegressor(Regressor, _AutoForest):
         max_trees: int | str | None = None,
         *,
         target_range: Any = "auto",
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -79,6 +83,7 @@ class AutoForestClassifier(Classifier, _AutoForest):
         self,
         max_trees: int | str | None = None,
         *,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -12,6 +12,7 @@ from smoothforest.columns.frames import as_data
 from smoothforest.estimators.base import Estimator
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import imported_model
+from smoothforest.estimators.monotone import Constrainable, directions_for
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.model.model import Model
 from smoothforest.threads import one_blas_thread
@@ -49,8 +50,9 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
     uncertainty, rng = fitted.uncertainty, generator_for(random_state)
     if max_trees is not None:
         loss = _expected_loss(fitted, X, threads) if max_trees == "auto" else 0.0
+        monotonic = directions_for(model.constraints(), fitted.schema) if isinstance(model, Constrainable) else None
         with one_blas_thread():
-            ensemble = compression.compress(ensemble, fitted.task, rows, max_trees, loss, rng, threads)
+            ensemble = compression.compress(ensemble, fitted.task, rows, max_trees, loss, rng, threads, monotonic)
         if uncertainty is not None and ensemble is not fitted.ensemble:
             nearby = jitter(rows, rng.integers(len(rows), size=_CHECK_ROWS), ensemble.trees.is_numeric, rng)
             answers = (fitted.task.for_user(each.predict(nearby, threads)) for each in (fitted.ensemble, ensemble))

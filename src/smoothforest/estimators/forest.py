@@ -8,8 +8,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.class_weight import compute_class_weight
 
 from smoothforest.assessment.fit import Fit
-from smoothforest.estimators.base import Classifier, Estimator, Regressor
+from smoothforest.estimators.base import Classifier, Regressor
 from smoothforest.estimators.manual import documented
+from smoothforest.estimators.monotone import Constrainable
 from smoothforest.estimators.parameters import columns_per_split, is_whole, row_count
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble
@@ -17,7 +18,7 @@ from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
 
-class _Forest(Estimator):
+class _Forest(Constrainable):
     n_estimators: int
     max_features: float | str | None
     max_depth: int | None
@@ -40,6 +41,7 @@ class _Forest(Estimator):
             max_depth=min(int(self.max_depth or n_rows), n_rows),
             min_split=min(row_count(self.min_samples_split, n_rows), n_rows + 1),
             min_leaf=min(row_count(self.min_samples_leaf, n_rows), n_rows),
+            monotonic=sample.monotonic,
             min_leaf_share=float(self.min_weight_fraction_leaf),
         )
         trees, bags = grow(sample, growth, rng, self._threads)
@@ -94,6 +96,7 @@ class ForestRegressor(Regressor, _Forest):
         oob_score: Any = False,
         splitter: str = "best",
         target_range: Any = "auto",
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -126,6 +129,7 @@ class ForestClassifier(Classifier, _Forest):
         oob_score: Any = False,
         splitter: str = "best",
         class_weight: Any = None,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -78,7 +78,7 @@ def prepare_for(forest: Any, rows: str | None, X: Any, prepare: Callable[..., Tr
     model = checked_model(fitted, foreign, X)
     training = prepare(schema=model.schema, classes=model.classes)
     sample = training.sample
-    bags = _training_bags(fitted, foreign, model.schema.encode(as_data(X)))
+    bags = _training_bags(fitted, foreign, model.schema.encode(as_data(X)), training.is_used)
     if rows == "unseen":
         if bags is not None:
             raise ValueError(_NOT_UNSEEN + (' Use rows="training".' if isinstance(fitted, FORESTS) else ""))
@@ -121,7 +121,7 @@ def _classifies(model: Any) -> bool:
     return is_classifier(model) if hasattr(model, "fit") else read_foreign(model).classes is not None
 
 
-def _training_bags(fitted: Any, foreign: Foreign, X: np.ndarray) -> np.ndarray | None:
+def _training_bags(fitted: Any, foreign: Foreign, X: np.ndarray, is_used: np.ndarray) -> np.ndarray | None:
     """The bags, if the leaves' counts show that X is what the model was fitted on."""
     if isinstance(fitted, FORESTS):
         bags = read_bags(fitted, len(X))
@@ -129,7 +129,10 @@ def _training_bags(fitted: Any, foreign: Foreign, X: np.ndarray) -> np.ndarray |
         bags = np.ones((foreign.ensemble.trees.n_trees, len(X)), np.uint8)
     else:
         return None
-    return bags if bags is not None and foreign.grew_on(X, bags) else None
+    if bags is None:
+        return None
+    # Before version 1.9, scikit-learn draws rows of weight zero too, and then leaves them out of the tree.
+    return bags if foreign.grew_on(X, bags) or foreign.grew_on(X, bags * is_used) else None
 
 
 def _frozen_foreign(fitted: Any, sample: Sample) -> Fit:

@@ -45,6 +45,11 @@ _PARAMETERS = {
     "min_samples_leaf": ("int or float", "The least number or share of the rows in a leaf."),
     "min_samples_split": ("int or float", "The least number or share of the rows in a node that is split."),
     "min_weight_fraction_leaf": ("float", "The least share of a tree's weight in a leaf."),
+    "monotonic_cst": (
+        "dict or array of -1, 0 and 1",
+        "By column: 1 where the prediction, or the second class's probability, may never fall, and -1 where it may "
+        "never rise.",
+    ),
     "n_estimators": ("int", "The number of trees to grow."),
     "n_jobs": ("int", "The number of threads; by default all cores. It never changes a result."),
     "objective": ('{"ensemble", "tree"}', "Whether bandwidths minimise the error of the trees' mean, or of each tree."),

@@ -11,6 +11,7 @@ from smoothforest.estimators.base import Classifier, Differentiable, Regressor
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
 from smoothforest.estimators.manual import documented
+from smoothforest.estimators.monotone import Constrainable
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.fitting import Settings, smooth
@@ -18,7 +19,7 @@ from smoothforest.trees.growing import Forest
 from smoothforest.trees.sample import Sample
 
 
-class _SmoothedForest(Differentiable):
+class _SmoothedForest(Constrainable, Differentiable):
     forest: Any
     rows: str | None
     n_estimators: int
@@ -37,9 +38,20 @@ class _SmoothedForest(Differentiable):
             known["categorical_features"] = named
         return prepare_for(self.forest, self.rows, X, partial(super()._prepare, X, y, sample_weight, groups, **known))
 
+    def constraints(self) -> Any:
+        """Smoothing keeps a forest monotone, so those of an unfitted forest of ours hold for the result too."""
+        if isinstance(self.forest, Constrainable) and self.monotonic_cst is None:
+            return self.forest.monotonic_cst
+        if self.monotonic_cst is not None and not isinstance(self.forest, ForestClassifier | ForestRegressor | None):
+            raise ValueError(
+                "monotonic_cst needs forest to be None, or an unfitted ForestRegressor or ForestClassifier."
+            )
+        return self.monotonic_cst
+
     def _is_free_to_adjust(self) -> bool:
         """A fitted forest's rows are as they are, and without calibration the smoothed mean itself is wanted."""
-        return self.rows is None and bool(self.calibrate)
+        is_constrained_elsewhere = getattr(self.forest, "monotonic_cst", None) is not None
+        return self.rows is None and bool(self.calibrate) and not is_constrained_elsewhere
 
     def _can_refit(self) -> bool:
         return self.rows != "training"
@@ -101,6 +113,7 @@ class SmoothedForestRegressor(Regressor, _SmoothedForest):
         calibrate: bool = True,
         intervals: bool = False,
         target_range: Any = "auto",
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -125,6 +138,7 @@ class SmoothedForestClassifier(Classifier, _SmoothedForest):
         objective: str = "ensemble",
         calibrate: bool = True,
         intervals: bool = False,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -8,7 +8,7 @@ from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample, some_rows
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 2000
-_MOST_AT_EACH_END, _TAIL_ROWS = 4, 10
+_MOST_AT_EACH_END, _MOST_TYPOS, _TAIL_ROWS = 4, 2, 10
 _LEAST_EXPLAINED = 0.1  # of a target's distance from the others
 
 
@@ -22,19 +22,17 @@ def find_typos(sample: Sample, threads: int) -> np.ndarray:
 
 def _unexplained(sample: Sample, y: np.ndarray, threads: int) -> np.ndarray:
     extremes = _far_above_the_rest(y)
-    if not len(extremes):
-        return extremes
+    if not 0 < len(extremes) <= _MOST_TYPOS:  # more than that are a kind of row, and no slip
+        return extremes[:0]
     rng = np.random.default_rng(0)  # what is a typo must not depend on the seed
     ordinary = np.setdiff1d(some_rows(len(y), _MOST_ROWS, rng), extremes)
     rows = np.append(extremes, ordinary)
     expected = _left_out_answers(sample.take(rows), y[rows], len(extremes), rng, threads)
     middle, high = np.quantile(y[ordinary], [0.5, 0.95])
     is_predicted = expected - y[ordinary].max() > _LEAST_EXPLAINED * (y[extremes] - middle)
-    if len(extremes) == 1:  # with several, a little of the others' size would pass for leaning
+    if len(extremes) == 1:  # with two, a little of the other's size would pass for leaning
         is_predicted |= expected > high
-    if is_predicted.mean() >= 0.5:
-        return extremes[:0]
-    return extremes[~is_predicted & ~_have_extreme_inputs(sample, extremes, ordinary)]
+    return extremes[~is_predicted.any() & ~_have_extreme_inputs(sample, extremes, ordinary)]
 
 
 def _far_above_the_rest(y: np.ndarray) -> np.ndarray:

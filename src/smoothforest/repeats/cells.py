@@ -7,7 +7,7 @@ import numpy as np
 from smoothforest.columns.repeats import input_cells, is_table_of_counts
 from smoothforest.trees.sample import Sample, sums_by
 
-WELL_SUPPORTED = 15  # rows at which a cell's own mean counts half, even if cells seem to differ by chance alone
+WELL_SUPPORTED = 10  # rows at which a cell's own mean counts half, even if cells seem to differ by chance alone
 _MOST_TRUST = 0.98  # in one row's class
 
 

@@ -26,9 +26,9 @@ _LEAK = 0.05  # of a move's square reaches new inputs
 
 
 def with_repeats(fit: Fit, sample: Sample, rng: np.random.Generator, threads: int) -> Fit:
-    """The fit as it is, unless repeated inputs say something that its model does not."""
+    """The fit as it is, unless repeated inputs say something that its model does not, and no constraint forbids it."""
     unit = float(sample.task.plain_link.origin_and_unit(sample.targets)[1][0])
-    if sample.is_constant or (cells := find_cells(sample, unit)) is None:
+    if sample.is_constant or sample.monotonic is not None or (cells := find_cells(sample, unit)) is None:
         return fit
     ensemble, X = fit.ensemble, sample.X[cells.first_rows]
     left_out = fit.left_out or fit.out_of_bag(sample, _MOST_JUDGED_ROWS, rng, threads)
@@ -68,9 +68,13 @@ def _trust(
 ) -> np.ndarray:
     judged, as_new = asked, answers[asked]
     if left_out is not None and (is_asked := np.isin(cells.of_row[left_out.rows], asked)).any():
-        judged, of_row, counts = np.unique(cells.of_row[left_out.rows[is_asked]], return_inverse=True, return_counts=True)
+        judged, of_row, counts = np.unique(
+            cells.of_row[left_out.rows[is_asked]], return_inverse=True, return_counts=True
+        )
         as_new = sums_by(of_row, sample.task.as_targets(left_out.predictions[is_asked])) / counts[:, None]
-    surprises, in_sample = ((((cells.means[judged] - each) / unit) ** 2).sum(axis=1) for each in (as_new, answers[judged]))
+    surprises, in_sample = (
+        (((cells.means[judged] - each) / unit) ** 2).sum(axis=1) for each in (as_new, answers[judged])
+    )
     # A move helps when its input comes again, and harms a little whenever a new input lands in its leaf.
     returns = cells.chance_of_a_repeat * np.maximum(1, (cells.counts - 1) ** 2)
     worth = returns / (returns + _LEAK * (1 - cells.chance_of_a_repeat))
@@ -88,7 +92,9 @@ def _trees_for(
         decoys = _new_only(crossed(X[np.repeat(moved, _DECOYS_PER_CELL)], X, 0.5, rng), X)
         warped = ensemble.warp(np.vstack([X, decoys]))[0]
         targets = np.append(labels, np.zeros(len(decoys)))[:, None]
-        tree = grow(Sample(warped, sample.level_starts, targets, np.ones(len(warped)), np.arange(len(warped))), growth, rng).trees
+        tree = grow(
+            Sample(warped, sample.level_starts, targets, np.ones(len(warped)), np.arange(len(warped))), growth, rng
+        ).trees
         value = np.zeros((len(tree.jump), moves.shape[1]))
         value[find_leaves(tree, warped[moved], threads)[0]] = moves[moved] / _TREES
         trees.append(tree._replace(value=value))

@@ -16,6 +16,7 @@ class Sample:
     weights: np.ndarray  # (rows,) positive, at most 1
     units: np.ndarray  # (rows,) numbered from 0: the rows of a unit share every bag and fold
     task: Task = field(default_factory=Regression)
+    monotonic: tuple[int, ...] | None = None  # by column: 1 where the answer may not fall, -1 where it may not rise
 
     def __len__(self) -> int:
         return len(self.X)
@@ -31,6 +32,11 @@ class Sample:
     @cached_property
     def is_numeric(self) -> np.ndarray:
         return np.diff(self.level_starts) == 0
+
+    @cached_property
+    def is_free(self) -> np.ndarray:
+        """By column: whether it has no monotonic constraint."""
+        return np.ones(self.n_columns, bool) if self.monotonic is None else np.array(self.monotonic) == 0
 
     @cached_property
     def mean(self) -> np.ndarray:
