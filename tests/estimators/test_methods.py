@@ -3,8 +3,9 @@
 import numpy as np
 import oracle
 import pytest
-from made_up import classifier, mixed_frame, regressor, thirds, waves
+from made_up import classifier, coverage, mixed_frame, regressor, thirds, waves
 from scipy.optimize import minimize
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.frozen import FrozenEstimator
 
 import smoothforest as sf
@@ -136,6 +137,26 @@ def test_auto_beats_a_forest_on_curves_and_lines():
     assert sum(auto.member_shares_.values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_gradients_on_a_plane_do_not_spike_where_rows_cluster(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((30, 2))
+    model = regressor("AutoForest").fit(X, X @ [10, 3] + 0.1 * rng.normal(size=30))
+    np.testing.assert_allclose(model.predict_gradient(rng.uniform(0.05, 0.95, (500, 2)))[:, 0], 10, rtol=0.3)
+
+
+def test_auto_matches_partial_least_squares_on_spectra():
+    rng, wavelengths = np.random.default_rng(0), np.linspace(0, 1, 100)
+    peaks = np.exp(-(((wavelengths - rng.random((8, 1))) / rng.uniform(0.05, 0.25, (8, 1))) ** 2))
+    amounts, baseline = rng.random((650, 8)), rng.lognormal(size=(650, 1)) * (1 + 0.3 * wavelengths)
+    X, y = (
+        0.3 * amounts @ peaks + baseline + rng.normal(0, 1e-4, (650, 100)),
+        40 * amounts[:, 0] + rng.normal(0, 0.5, 650),
+    )
+    auto, least_squares = (each.fit(X[:150], y[:150]) for each in (regressor("AutoForest"), PLSRegression(9)))
+    assert error(auto, X[150:], y[150:]) < 1.2 * error(least_squares, X[150:], y[150:])
+
+
 def test_auto_predicts_near_the_mean_on_pure_noise():
     spreads = []
     for seed in range(5):
@@ -168,7 +189,7 @@ def test_auto_stays_near_a_forest_on_steps(noise):
 
 
 def test_auto_assesses_rows_beyond_those_of_its_ridge(monkeypatch):
-    monkeypatch.setattr("smoothforest.blending.recipe._MOST_RIDGE_ROWS", 100)
+    monkeypatch.setattr("smoothforest.blending.refitted._MOST_ROWS", 100)
     groups = np.arange(150) // 3
     assert error(regressor("AutoForest").fit(X, Y, groups=groups)) < error(regressor("Forest").fit(X, Y))
     assert classifier("AutoForest").fit(X, thirds(Y)).score(NEW_X, thirds(NEW_Y)) > 0.75
@@ -182,20 +203,21 @@ def test_a_few_trees_imitate_the_blend(max_trees):
     assert 0.85 < np.mean((low < NEW_Y) & (high > NEW_Y)) < 0.97
 
 
-def test_compress_copies_any_model_and_withholds_intervals_until_calibrated(method):
+def test_compress_copies_any_model_with_intervals_that_can_be_calibrated_again(method):
     model = regressor(method).fit(X, Y)
     before, small = model.predict(NEW_X), sf.compress(model, X, 8)
     assert type(small) is type(model) and small.n_trees_ == 8 and error(small) < 1.25 * error(model)
     np.testing.assert_array_equal(model.predict(NEW_X), before)
-    with pytest.raises(ValueError, match="calibrate_intervals"):
-        small.predict_interval(NEW_X)
+    assert 0.85 < coverage(small, NEW_X, NEW_Y) < 0.97
     low, high = small.calibrate_intervals(NEW_X[:300], NEW_Y[:300]).predict_interval(NEW_X[300:]).T
     assert 0.85 < np.mean((low < NEW_Y[300:]) & (high > NEW_Y[300:])) < 0.95
 
     labels = thirds(np.append(Y, NEW_Y))
     model = classifier(method).fit(X, labels[:150])
     for max_trees in 15, "auto":
-        assert brier(sf.compress(model, X, max_trees), labels[150:]) < 1.15 * brier(model, labels[150:])
+        small = sf.compress(model, X, max_trees)
+        assert brier(small, labels[150:]) < 1.15 * brier(model, labels[150:])
+        assert small.predict_set(NEW_X)[labels[150:, None] == model.classes_].mean() > 0.85
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,15 @@ def test_scattered_clustered_and_gridded_rows_are_not_taken_for_replicates():
         assert units.tolist() == list(range(len(X)))
 
 
+def test_a_treatment_parts_a_specimens_rows_and_a_replicates_number_does_not():
+    rng = np.random.default_rng(0)
+    measured = np.repeat(rng.normal(size=(60, 4)), 4, axis=0) + 0.01 * rng.normal(size=(240, 4))
+    X = np.column_stack([measured, np.arange(240) % 4])
+    y = measured[:, 0] + 0.3 * rng.normal(size=240)
+    for effect, n_units in (0, 60), (1, 240):
+        assert infer_units(X, y + effect * X[:, 4], np.ones(240), np.ones(5, bool)).max() + 1 == n_units
+
+
 def test_the_shares_of_a_few_cells_survive_saving_and_a_limit_on_trees(tmp_path):
     classifier("AutoForest", max_trees=3).fit(ANIMALS, DIED).save(tmp_path / "small.sf")
     small = sf.load(tmp_path / "small.sf")

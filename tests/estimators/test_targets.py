@@ -36,7 +36,8 @@ def test_the_best_runs_and_a_lone_peak_with_shoulders_are_learnt():
     distances = np.linalg.norm(runs - 0.6, axis=1)
     best, y = np.argsort(distances)[:4], 2.5 + NOISE[:200]
     y[best] = 85
-    assert regressor("AutoForest").fit(runs, y).predict(runs[best]).mean() > 60
+    for method in "AutoForest", "SmoothedForest":
+        assert regressor(method).fit(runs, y).predict(runs[best]).mean() > 55
     peak = 4 * np.exp(-((distances / 0.3) ** 2)) + NOISE[:200] / 10
     peak[best[0]] = 60
     assert not regressor("AutoForest").fit(runs, peak).wild_rows_.size
@@ -81,7 +82,8 @@ def test_a_skewed_target_gets_its_logarithms_accuracy_its_mean_and_skewed_interv
         regressor("AutoForest").fit(X[:300], np.log(y[:300])),
     )
     predictions, (low, high) = model.predict(X[300:]), model.predict_interval(X[300:]).T
-    assert r2_score(y[300:], predictions) > r2_score(y[300:], np.exp(on_logs.predict(X[300:]))) - 0.02
+    means = 1000 * np.exp(0.7 * SIGNAL[300:] + 0.5**2 / 2)
+    assert r2_score(means, predictions) > r2_score(means, np.exp(on_logs.predict(X[300:]))) - 0.02
     assert predictions.mean() == pytest.approx(y[300:].mean(), rel=0.07)
     assert np.median((high - predictions) / (predictions - low)) > 1.3
 

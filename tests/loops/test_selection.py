@@ -32,7 +32,7 @@ def test_ridge_residuals_are_those_of_refitting_without_the_unit(units):
     features, targets, weights = rng.normal(size=(30, 40)), rng.normal(size=(30, 2)), rng.dirichlet(np.full(30, 5))
     roots = np.sqrt(weights)[:, None]
     centred = (features - weights @ features) * roots
-    path = ridge_path(centred @ centred.T, (targets - weights @ targets) * roots, roots[:, 0], units, 30)
+    path = ridge_path(centred @ centred.T, (targets - weights @ targets) * roots, roots[:, 0], units)
     for step in 0, 12, 20:
         penalty = PENALTIES[step] * (centred**2).sum() / 30
         for unit in np.unique(units):

@@ -56,13 +56,13 @@ def test_neither_the_file_nor_a_pickle_holds_the_training_table(tmp_path):
         assert sum(value.tobytes() in content for value in X.ravel()) <= 6
 
 
-def test_importances_are_kept_only_once_they_have_been_computed(tmp_path):
-    model = regressor("Forest").fit(FRAME, Y)
-    with pytest.raises(AttributeError, match="before saving"):
-        _ = reopened(model, tmp_path).feature_importances_
-    importances = model.feature_importances_
-    for copy in reopened(model, tmp_path), pickle.loads(pickle.dumps(model)):
+@pytest.mark.parametrize("method", ["Forest", "AutoForest"])
+def test_the_order_of_calls_does_not_decide_what_a_file_holds(method, tmp_path):
+    untouched, used = (regressor(method).fit(FRAME, Y) for _ in range(2))
+    importances, _ = used.feature_importances_, used.predict_interval(FRAME)
+    for copy in pickle.loads(pickle.dumps(untouched)), reopened(untouched, tmp_path):
         np.testing.assert_array_equal(copy.feature_importances_, importances)
+    assert (tmp_path / "model.sf").read_bytes() == file.model_bytes(used.model_)
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.sf")), ids=lambda path: path.stem)
@@ -85,13 +85,13 @@ def test_a_foreign_cut_edited_or_newer_file_is_refused_by_cause(tmp_path, monkey
     model = regressor("Forest").fit(FRAME, Y).model_
     content = file.model_bytes(model)
     with monkeypatch.context() as patch:
-        patch.setattr(file, "FORMAT_VERSION", 2)
+        patch.setattr(file, "FORMAT_VERSION", 3)
         newer = file.model_bytes(model)
     cases = {
         "Cannot load": [b"", pickle.dumps(model), content[:-5]],
         "another program's file": [save({"a": np.zeros(1)})],
         "damaged or edited": [content.replace(b"loam", b"peat"), content[:-1] + bytes([content[-1] ^ 1])],
-        "format version 2.*Upgrade": [newer],
+        "format version 3.*Upgrade": [newer],
     }
     for message, contents in cases.items():
         for each in contents:

@@ -12,7 +12,7 @@ from smoothforest.model.ensemble import Ensemble, Fade
 from smoothforest.trees.sample import Sample
 
 MOST_LANDMARKS, _FEW_LANDMARKS = 96, 16
-_MOST_FADE_ROWS, _FADE_MARGIN, _FADE_RATE = 10_000, 1.25, 3.0
+_MOST_FADE_ROWS, _FADE_MARGIN = 10_000, 1.25
 _MOST_PROBES, _MOST_PROBED_ROWS, _FEWEST_PROBED_ROWS = 1500, 48, 8
 _LEAST_SHARE = 0.1  # of the weight is dealt out evenly, since a column that seems idle may matter elsewhere
 _MOST_CELLS = 2**20
@@ -31,7 +31,8 @@ def fade_for(ensemble: Ensemble, sample: Sample, is_small: bool, rng: np.random.
     weights = column_weights(ensemble, near.X, rng, threads) * sample.is_free  # or fading would undo a constraint
     support = survey(near, weights, 0.99, rng, _FEW_LANDMARKS if is_small else MOST_LANDMARKS).support
     base = ensemble.link.moves(np.zeros((1, len(sample.mean))), sample.mean[None])[0]
-    return Fade(support._replace(radius=_FADE_MARGIN * support.radius), base, _FADE_RATE)
+    length = 0.5 + 2 * support.radius  # where rows lie far apart, as in a heavy tail, it is ordinary to be far
+    return Fade(support._replace(radius=_FADE_MARGIN * support.radius), base, length**-2)
 
 
 def survey(

@@ -21,7 +21,7 @@ from smoothforest.trees.arrays import join
 
 Maker = Callable[[Bench, np.random.Generator], Member]
 _LEAST_SHARE = 0.03  # a member with less is not worth its time in every prediction
-_FURTHER_IF_LINEAR = 20
+_MOST_EXTRA_REACH = 20
 
 
 class Blend(NamedTuple):
@@ -69,13 +69,23 @@ class Blend(NamedTuple):
         for member in self.members:
             coefficients += 0 if member.coefficients is None else member.coefficients
         free = basis.curves(coefficients)
-        # A straight trend is trusted further beyond the data, the more of the model it is.
-        free = free._replace(reach=free.reach * (1 + _FURTHER_IF_LINEAR * self.shares.get("linear", 0) ** 2))
+        free = free._replace(reach=free.reach * _cancellation(bench, coefficients))
         if bench.sample.monotonic is None:
             return free, 0.0
         monotone, X = made_monotone(free, bench.sample.monotonic, bench.raw), bench.raw[bench.assessed]
         before, after = (apply_curves(each, basis.level_starts, X).additive for each in (free, monotone))
         return monotone, after - before
+
+
+def _cancellation(bench: Bench, coefficients: np.ndarray) -> float:
+    """From 1 up: how far the columns' straight terms cancel each other, beyond what unrelated columns would.
+
+    Such terms, as a spectrum's are, must level off later, or they would stop cancelling just outside the data.
+    """
+    terms, own = bench.terms[:, bench.basis.is_linear], coefficients[bench.basis.is_linear]
+    own = own / (np.abs(own).max(initial=0) or 1)
+    apart, together = terms.var(axis=0) @ (own**2).sum(axis=1), (terms @ own).var(axis=0).sum()
+    return float(np.clip(np.sqrt(apart / together) / 2, 1, _MOST_EXTRA_REACH)) if together > 0 else 1.0
 
 
 def fit_members(

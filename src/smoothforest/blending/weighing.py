@@ -9,6 +9,7 @@ from smoothforest.numerics.losses import Loss
 
 _FEWEST_ROWS = 8
 _OUTSIZE = 10  # median errors, at which a row counts half
+_EXTREME = 3  # standard deviations
 _CAUTION = 8  # rows outside the commonest class at which the fitted slopes are half trusted
 _CAUTIOUS_FACTOR = 0.69  # on the expected slopes: that about reproduces a plain forest
 
@@ -40,7 +41,8 @@ class Weights(NamedTuple):
 def weigh_values(left_out: np.ndarray, loss: Loss, prior: Prior) -> Weights:
     """`left_out` is (rows, 1, members).
 
-    Outsize errors count less, or one row beside a step would hide that a member has all the others right.
+    Outsize errors count less, or one row beside a step would hide that a member has all the others right. Not so
+    at extreme targets, where a member that ignores them would win.
     """
     errors = np.abs(left_out[:, 0] - loss.targets)
     if len(errors) < _FEWEST_ROWS:  # some mix of the members would fit them exactly
@@ -49,6 +51,7 @@ def weigh_values(left_out: np.ndarray, loss: Loss, prior: Prior) -> Weights:
     errors, start = errors[:, best], np.eye(left_out.shape[2] + 1)[best]  # if it is nearly exact, that must be found
     for _ in range(3):
         kept = 1 / (1 + (errors / (_OUTSIZE * np.median(errors) + 1e-3)) ** 2)
+        kept[np.abs(loss.targets[:, 0]) > _EXTREME] = 1
         calibration = calibrate(left_out, loss._replace(evidence=loss.evidence * kept / kept.mean()), prior, start)
         errors, start = np.abs(calibration.scores - loss.targets)[:, 0], calibration.parameters
     slopes = calibration.slopes

@@ -6,6 +6,8 @@ Each function numbers the rows from 0, so that those which belong together share
 import numpy as np
 
 _FEWEST_MEASURED_VALUES = 20  # a column with so many is a measurement, whose values do not coincide by chance
+_MOST_TIMES_THE_USUAL = 4
+_MOST_SEARCHED_COLUMNS = 200
 _MOST_COMPARED_COLUMNS, _MOST_NEIGHBOURS, _FEWEST_ROWS = 12, 30, 20
 
 
@@ -13,13 +15,15 @@ def infer_units(X: np.ndarray, y: np.ndarray, weights: np.ndarray, is_numeric: n
     """The sets of rows to leave out together, so that what is left out is like a new input."""
     cells = input_cells(X)
     if cells.max() + 1 == len(X):
-        return replicate_clusters(X, is_numeric, cells)
+        return replicate_clusters(X, y, is_numeric, cells)
     if is_table_of_counts(cells, y, weights):
         return cells
-    if _has_measurement(X, is_numeric):
-        return replicate_clusters(X, is_numeric, cells)
-    is_repeat = _is_beyond_chance(X, cells)
-    return _numbered(np.where(is_repeat, cells, len(X) + copy_units(X, y)))
+    is_repeat, counts = _is_beyond_chance(X, cells), np.bincount(cells)
+    has_measurement = _has_measurement(X, is_numeric)
+    if has_measurement:  # but a value as common as a blank, or a dose of zero, will come again in new rows
+        is_repeat |= counts[cells] <= _MOST_TIMES_THE_USUAL * max(2, np.median(counts))
+    units = _numbered(np.where(is_repeat, cells, len(X) + copy_units(X, y)))
+    return replicate_clusters(X, y, is_numeric, units) if has_measurement else units
 
 
 def input_cells(X: np.ndarray) -> np.ndarray:
@@ -40,14 +44,14 @@ def copy_units(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def is_table_of_counts(cells: np.ndarray, y: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether weighted rows stand for outcomes: inputs repeat, but never with one outcome, as chance would have them."""
+    """Whether weighted rows stand for outcomes: inputs repeat, but against all chance never with one outcome."""
     if not np.ptp(weights) or len(np.unique(input_cells(np.column_stack([y, cells])))) < len(y):
         return False
     chance_of_one_outcome = _pairs(np.unique(y, return_counts=True)[1]) / _pairs(np.array([len(y)]))
     return bool(_pairs(np.bincount(cells)) * chance_of_one_outcome > 0.5)
 
 
-def replicate_clusters(X: np.ndarray, is_numeric: np.ndarray, units: np.ndarray) -> np.ndarray:
+def replicate_clusters(X: np.ndarray, y: np.ndarray, is_numeric: np.ndarray, units: np.ndarray) -> np.ndarray:
     """`units`, merged where most rows sit in tight little clusters, as repeated measurements of a specimen do."""
     points = _measurements(X, is_numeric)
     if not points.size:
@@ -64,7 +68,24 @@ def replicate_clusters(X: np.ndarray, is_numeric: np.ndarray, units: np.ndarray)
     distances, neighbours = spatial.KDTree(points).query(points, range(2, n_near + 2))
     place, rank = np.nonzero(np.arange(n_near) < _cluster_sizes(distances, points.shape[1])[:, None])
     links = sparse.coo_array((np.ones(len(place)), (place, neighbours[place, rank])), (len(points),) * 2)
-    return _numbered(sparse.csgraph.connected_components(links)[1][places])
+    clusters = sparse.csgraph.connected_components(links)[1][places]
+    return input_cells(np.column_stack([clusters, X[:, _treatments(X, y, clusters)]]))
+
+
+def _treatments(X: np.ndarray, y: np.ndarray, clusters: np.ndarray) -> list[int]:
+    """The columns of few values that change the target within clusters, as a dose does and a replicate's number not."""
+    from scipy.special import chdtrc
+
+    within = y - (np.bincount(clusters, y) / np.bincount(clusters))[clusters]
+    within /= np.abs(within).max() or 1
+    variance = within @ within / max(len(y) - clusters.max() - 1, 1) or 1
+    found = []
+    for column in range(min(X.shape[1], _MOST_SEARCHED_COLUMNS)):
+        _, value, counts = np.unique(X[:, column], return_inverse=True, return_counts=True)
+        explained = (np.bincount(value, within) ** 2 / counts).sum() / variance
+        if 1 < len(counts) < _FEWEST_MEASURED_VALUES and chdtrc(len(counts) - 1, explained) < 1e-6:
+            found.append(column)
+    return found
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:
@@ -100,7 +121,7 @@ def _is_beyond_chance(table: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 def _measurements(X: np.ndarray, is_numeric: np.ndarray) -> np.ndarray:
     """Some columns with many values, so that a replicate's number hides nothing, on scales without heavy tails."""
-    ascending = np.sort(X[:: len(X) // 2000 + 1, np.flatnonzero(is_numeric)[:200]].T)
+    ascending = np.sort(X[:: len(X) // 2000 + 1, np.flatnonzero(is_numeric)[:_MOST_SEARCHED_COLUMNS]].T)
     n_values = (np.diff(ascending) > 0).sum(axis=1) + 1
     is_measured = (n_values >= np.clip(len(X) // 20, 10, 100)) & ~np.isnan(ascending[:, -ascending.shape[1] // 10])
     chosen = np.flatnonzero(is_measured)

@@ -10,7 +10,7 @@ from smoothforest.trees.sample import Sample
 
 _KNOTS = 16
 _RANK_SHARE = 0.7  # the rest is the standardised value, which keeps gaps between clusters
-_WINDOW_ROWS, _LEEWAY = 12, 1.0
+_WINDOW_ROWS, _LEEWAY = 12, 2.0
 _REACH = 0.5  # of a column's range: how far past its ends a curve goes on before it levels off
 
 

@@ -3,25 +3,24 @@
 import numpy as np
 
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.numerics.extremes import far_above_the_rest
 from smoothforest.tasks.links import Identity
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample, some_rows
 
-_FEWEST_ROWS, _MOST_ROWS = 20, 2000
-_MOST_AT_EACH_END, _MOST_TYPOS, _TAIL_ROWS = 4, 2, 10
+_MOST_ROWS = 2000
+_MOST_TYPOS = 2  # at each end
 _LEAST_EXPLAINED = 0.1  # of a target's distance from the others
 
 
 def find_typos(sample: Sample, threads: int) -> np.ndarray:
     """The rows. An extreme is real if other rows predict it, lean its way, or if its inputs are extreme too."""
-    if len(sample) < _FEWEST_ROWS:
-        return np.zeros(0, np.int64)
     y = sample.targets[:, 0]
     return np.sort(np.concatenate([_unexplained(sample, side * y, threads) for side in (1, -1)]))
 
 
 def _unexplained(sample: Sample, y: np.ndarray, threads: int) -> np.ndarray:
-    extremes = _far_above_the_rest(y)
+    extremes = far_above_the_rest(y)
     if not 0 < len(extremes) <= _MOST_TYPOS:  # more than that are a kind of row, and no slip
         return extremes[:0]
     rng = np.random.default_rng(0)  # what is a typo must not depend on the seed
@@ -33,21 +32,6 @@ def _unexplained(sample: Sample, y: np.ndarray, threads: int) -> np.ndarray:
     if len(extremes) == 1:  # with two, a little of the other's size would pass for leaning
         is_predicted |= expected > high
     return extremes[~is_predicted.any() & ~_have_extreme_inputs(sample, extremes, ordinary)]
-
-
-def _far_above_the_rest(y: np.ndarray) -> np.ndarray:
-    """The few rows above a gap that is wider than the rest's range, and wider than a heavy tail would leave."""
-    few = int(np.clip(len(y) // 50, 1, _MOST_AT_EACH_END))
-    ascending = np.sort(y)
-    middle, lowest = ascending[len(y) // 2], ascending[few]
-    for count in range(few, 0, -1):
-        rest, first = ascending[:-count], ascending[-count]
-        tail = rest[-min(_TAIL_ROWS, len(y) // 4) - 1 :] - middle
-        if tail[0] > 0 and first - rest[-1] > rest[-1] - lowest:
-            heaviness = np.log(tail[1:] / tail[0]).mean()  # Hill's estimate of the log gap at the top of such a tail
-            if np.log((first - middle) / tail[-1]) > min(6 * heaviness, 4):
-                return np.flatnonzero(y >= first)
-    return np.zeros(0, np.int64)
 
 
 def _left_out_answers(sample: Sample, y: np.ndarray, count: int, rng: np.random.Generator, threads: int) -> np.ndarray:

@@ -24,14 +24,11 @@ class Cells(NamedTuple):
         return float(self.counts[self.counts > 1.5].sum() / self.counts.sum())
 
 
-def find_cells(sample: Sample, unit: float) -> Cells | None:
-    """None if no input repeats. `within` is in multiples of `unit` squared."""
-    of_row = input_cells(sample.X)
-    if of_row.max() + 1 == len(sample):
-        return None
+def cells_of(sample: Sample, of_row: np.ndarray, unit: float) -> Cells:
+    """`within` is in multiples of `unit` squared."""
     weights, totals = sample.weights, np.bincount(of_row, sample.weights)
     means = sample.mean + sums_by(of_row, weights[:, None] * (sample.targets - sample.mean)) / totals[:, None]
-    if is_table_of_counts(of_row, input_cells(sample.targets), weights):
+    if len(totals) < len(sample) and is_table_of_counts(of_row, input_cells(sample.targets), weights):
         counts = totals / _one_observation(weights)
     else:
         counts = totals**2 / np.bincount(of_row, weights**2)

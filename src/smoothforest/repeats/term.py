@@ -3,6 +3,7 @@
 A model is tuned with all rows of an input left out together, which keeps its scores and intervals honest for new
 inputs, but makes it timid about the inputs that it has seen many times. Each of these trees gives every cell a leaf
 with the move that it deserves. Decoys, made-up inputs that deserve no move, keep those leaves small.
+The few rows with extreme targets, such as an experimenter's best runs, are trusted in the same way.
 """
 
 from dataclasses import replace
@@ -12,7 +13,8 @@ import numpy as np
 from smoothforest.assessment.fit import Fit, LeftOut
 from smoothforest.columns.repeats import input_cells
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.repeats.cells import Cells, find_cells, trust_in
+from smoothforest.numerics.extremes import far_above_the_rest
+from smoothforest.repeats.cells import Cells, cells_of, trust_in
 from smoothforest.trees.arrays import Trees, join
 from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.jitter import crossed, jitter
@@ -22,22 +24,28 @@ from smoothforest.trees.traversal import find_leaves
 _TREES, _DECOYS_PER_CELL = 8, 3
 _MOST_MOVED_CELLS, _MOST_JUDGED_ROWS, _MOST_SMALL_NODES = 10_000, 5000, 400
 _LEAST_MOVE = 0.015  # of the targets' spread, or of a probability
+_TRUST_IN_EXTREMES = 0.7
 _LEAK = 0.05  # of a move's square reaches new inputs
 
 
 def with_repeats(fit: Fit, sample: Sample, rng: np.random.Generator, threads: int) -> Fit:
     """The fit as it is, unless repeated inputs say something that its model does not, and no constraint forbids it."""
-    unit = float(sample.task.plain_link.origin_and_unit(sample.targets)[1][0])
-    if sample.is_constant or sample.monotonic is not None or (cells := find_cells(sample, unit)) is None:
+    if sample.is_constant or sample.monotonic is not None:
         return fit
+    of_row, extremes = input_cells(sample.X), _extremes(fit.ensemble, sample)
+    if of_row.max() + 1 == len(sample) and not len(extremes):
+        return fit
+    unit = float(sample.task.plain_link.origin_and_unit(sample.targets)[1][0])
+    cells = cells_of(sample, of_row, unit)
     ensemble, X = fit.ensemble, sample.X[cells.first_rows]
     left_out = fit.left_out or fit.out_of_bag(sample, _MOST_JUDGED_ROWS, rng, threads)
-    asked = _cells_to_ask(cells, rng)
+    asked = np.union1d(_cells_to_ask(cells, rng), of_row[extremes])
     scores = ensemble.scores(X[asked], threads)
     answers = cells.means.copy()
     answers[asked] = sample.task.as_targets(ensemble.link(scores))
 
     trust = _trust(sample, cells, asked, answers, left_out, unit)
+    trust[of_row[extremes]] = np.maximum(trust[of_row[extremes]], _TRUST_IN_EXTREMES)
     shifts = (trust[:, None] * (cells.means - answers))[asked]
     is_moved = np.abs(shifts).max(axis=1) > _LEAST_MOVE * unit
     if not is_moved.any():
@@ -55,6 +63,13 @@ def smallest_form(repeats: Trees | None) -> Trees | None:
         return None
     first = repeats.take(np.array([0]))
     return first._replace(value=first.value * repeats.n_trees)
+
+
+def _extremes(ensemble: Ensemble, sample: Sample) -> np.ndarray:
+    """The rows of the few targets far from all others, which smoothing would take for noise and plain trees keep."""
+    if ensemble.bandwidths is None or sample.labels is not None:
+        return np.zeros(0, np.int64)
+    return np.concatenate([far_above_the_rest(side * sample.targets[:, 0]) for side in (1, -1)])
 
 
 def _cells_to_ask(cells: Cells, rng: np.random.Generator) -> np.ndarray:
