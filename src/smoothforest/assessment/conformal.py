@@ -1,6 +1,7 @@
 """Fitting a model's intervals or sets to its errors on rows that it did not see."""
 
 import numpy as np
+from scipy.special import betainc
 
 from smoothforest.assessment.support import Survey, column_weights, survey
 from smoothforest.model.ensemble import Ensemble
@@ -15,6 +16,7 @@ from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
 _SCALE_TREES, _SCALE_LEAVES = 40, 12
+_FEW_SCORES = 200
 _SHARE_INSIDE = 0.95
 _LEAST_GAIN_OF_A_BEND = 0.03
 _MOST_WIDENING = 6  # times the usual error, if that is more than the target's spread
@@ -44,6 +46,15 @@ def _thinned(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.quantile(scores, levels, weights=1 / sizes[units], method="inverted_cdf").astype(np.float32)
 
 
+def _steadied(scores: np.ndarray) -> np.ndarray:
+    """Of few scores, one that is low by chance is raised to Harrell and Davis's mean of those around it."""
+    if (count := len(scores)) > _FEW_SCORES:
+        return scores
+    ranks = np.arange(1, count + 1)[:, None]
+    shares = np.diff(betainc(ranks, count + 1 - ranks, np.linspace(0, 1, count + 1)))
+    return np.maximum.accumulate(np.maximum(scores, (shares @ scores).astype(np.float32)))
+
+
 def _fit_intervals(
     sample: Sample, predictions: np.ndarray, bounds: Range, surveyed: Survey, rng: np.random.Generator
 ) -> Intervals:
@@ -62,7 +73,7 @@ def _fit_intervals(
         widening = widening._replace(most=max(spread, _MOST_WIDENING * min(typical, 0.25)))
     sizes = widening.applied(sizes, surveyed.support.novelty_at(sample.X, surveyed.distances))
     shift = 0.0 if bend.is_straight else float(np.median(errors / sizes))
-    scores = _thinned(np.abs(errors / sizes - shift), sample.units)
+    scores = _steadied(_thinned(np.abs(errors / sizes - shift), sample.units))
     return Intervals(scores, surveyed.support, scale, bounds, bend, shift, widening)
 
 

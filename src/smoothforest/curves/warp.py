@@ -10,6 +10,7 @@ from smoothforest.trees.sample import Sample
 
 _KNOTS = 16
 _RANK_SHARE = 0.7  # the rest is the standardised value, which keeps gaps between clusters
+_TAILS = (1.9, 2.6)  # of the furthest value, in standard deviations: no tail, and a clear one
 _WINDOW_ROWS, _LEEWAY = 12, 2.0
 _REACH = 0.5  # of a column's range: how far past its ends a curve goes on before it levels off
 
@@ -32,7 +33,10 @@ def fit_warp(sample: Sample) -> Curves:
     scores /= np.maximum(np.sqrt((share * scores**2).sum(axis=1, keepdims=True)), 0.2)
     centre, spread = centre_and_spread(sample.X)
     flat = knots[is_new]
-    values = _RANK_SHARE * scores[is_new] + (1 - _RANK_SHARE) * (flat - centre[column]) / spread[column]
+    # A column without tails needs no warp, and would get only noise from one.
+    furthest = np.maximum(knots[:, -1] - centre, centre - knots[:, 0]) / spread
+    rank_share = _RANK_SHARE * np.interp(furthest, _TAILS, (0.15, 1))[column]
+    values = rank_share * scores[is_new] + (1 - rank_share) * (flat - centre[column]) / spread[column]
 
     reach = np.where(is_new.any(axis=1), _REACH * (knots[:, -1] - knots[:, 0]), 1)
     starts, slopes = starts_of(is_new.sum(axis=1)), _monotone_slopes(flat, values, column)

@@ -66,7 +66,8 @@ _PARAMETERS = {
     "target_range": (
         '"auto", None or (low, high)',
         'The values that predictions and intervals stay within, with None for an open end. "auto" takes 0, 1 and 100 '
-        "as bounds wherever no target crosses them, and leaves out targets that look like typos.",
+        "as bounds wherever no target crosses them, and leaves out targets that look like typos. With several "
+        "targets: one for all, a list with one each, or a dict by name.",
     ),
     "top_fraction": ("float", "The share of the trees, best first, that are candidates."),
     "verbose": ("int", "Whether to print the stages of a fit to standard error."),

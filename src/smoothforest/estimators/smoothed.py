@@ -12,6 +12,7 @@ from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
 from smoothforest.estimators.given_forest import check_forest, plain_forest, prepare_for, trees_to_smooth
 from smoothforest.estimators.manual import documented
 from smoothforest.estimators.monotone import Constrainable
+from smoothforest.estimators.stacking import for_each_target
 from smoothforest.estimators.training import Training
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.smoothing.fitting import Settings, smooth
@@ -85,6 +86,7 @@ class _SmoothedForest(Constrainable, Differentiable):
         return replace(plain, ensemble=ensemble, left_out=left_out)
 
     @property
+    @for_each_target
     def bandwidths_(self) -> np.ndarray:
         """The kernel's scale in each column's own units: (columns,), or (trees, columns) for the per-tree modes.
 

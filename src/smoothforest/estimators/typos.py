@@ -42,7 +42,7 @@ def _left_out_answers(sample: Sample, y: np.ndarray, count: int, rng: np.random.
 
 
 def _have_extreme_inputs(sample: Sample, rows: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
-    """A number well beyond the ordinary rows' range, or a level of its own in a column whose other levels are common."""
+    """A number well beyond the ordinary rows' range, or a level of its own where the other levels are common."""
     X, others = sample.X[rows], sample.X[ordinary]
     low, high = np.fmin.reduce(others, axis=0), np.fmax.reduce(others, axis=0)
     is_extreme = (np.maximum(X - high, low - X) > (high - low) / 2) & sample.is_numeric
