@@ -142,6 +142,19 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return lanes(mask, chosen, otherwise), lower
 
 
+@intrinsic(prefer_literal=True)
+def every(typing: Any, lanes: Any, step: Any, first: Any) -> Any:
+    """`lanes[first::step]`. Both numbers are compile-time constants."""
+    if not isinstance(step, types.IntegerLiteral) or not isinstance(first, types.IntegerLiteral):
+        return None
+    picks = list(range(first.literal_value, lanes.count, step.literal_value))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.shuffle_vector(values[0], values[0], ir.VectorType(_INT32, len(picks))(picks))
+
+    return Lanes(lanes.dtype, len(picks))(lanes, step, first), lower
+
+
 @intrinsic
 def any_lane(typing: Any, mask: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pytest
@@ -37,6 +39,20 @@ def test_every_split_is_the_best_and_every_leaf_a_mean_that_cannot_split(seed, c
             assert (
                 not np.ptp(targets, axis=0).any() or oracle.least_squared_error(X, targets, weights, min_leaf) == np.inf
             )
+
+
+@pytest.mark.parametrize("classes", [None, 3, 8])
+@pytest.mark.parametrize("seed", range(2))
+def test_blocks_of_coarse_columns_get_their_best_split(seed, classes):
+    """Counts with blanks, a column that is all blank, and one with too many values among them."""
+    rng, sample, min_leaf = np.random.default_rng(seed), awkward_sample(seed, 90, classes), 1 + 2 * seed
+    counts = np.where(rng.random((90, 8)) < 0.1 * seed, np.nan, rng.poisson(np.arange(8) + 0.3, (90, 8)))
+    X = np.column_stack([counts, sample.X[:, 0], np.full(90, np.nan), sample.X[:, 4]])
+    sample = replace(sample, X=X, level_starts=np.zeros(12, np.int64))
+    forest = grow(sample, Growth(1, 11, min_leaf=min_leaf), rng)
+    for node, _, X, targets, weights in in_bag_nodes(sample, forest):
+        if forest.trees.jump[node]:
+            assert_split_is_best(forest.trees, node, X, targets, weights, min_leaf)
 
 
 def test_small_nodes_of_a_long_table_get_their_best_split():

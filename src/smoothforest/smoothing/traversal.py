@@ -16,7 +16,7 @@ from smoothforest.trees.traversal import find_leaves
 
 PRUNE = 1e-8
 # The costs for a row, in steps of the program: of an F there, and of a tree and a visited split in the sweep.
-_END_COST, _SWEPT_TREE_COST, _SWEPT_SPLIT_COST = 1.7, 150, 15
+_END_COST, _SWEPT_TREE_COST, _SWEPT_SPLIT_COST = 2.2, 400, 15
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import numpy as np
 from smoothforest.compiled import inline
 from smoothforest.lanes import fill, larger, load, smaller, store, where
 from smoothforest.trees.columns import Columns, value_in
-from smoothforest.trees.cuts import TARGET, WEIGHT, WIDTH, Node, Terms
+from smoothforest.trees.cuts import PER_SHEET, TARGET, WEIGHT, WIDTH, Node, Terms, has_classes
 from smoothforest.trees.random_stream import uniform
 
 
@@ -60,19 +60,28 @@ def draw_thresholds(block: Block, n_rows: int, width: int, stream: np.ndarray) -
 def sum_left_of(thresholds: Any, x: np.ndarray, terms: Terms, node: Node, sums: np.ndarray, at: int) -> None:
     """One pass. The result goes to `sums[:, at : at + WIDTH]`."""
     room = sums.shape[1]
-    count = weight = target = zero = fill(thresholds, 0)
+    count = first = second = third = zero = fill(thresholds, 0)
     for row in range(node.n_rows):
         is_left = load(x, row * WIDTH, WIDTH) <= thresholds
-        count = where(is_left, count + 1, count)
-        weight = where(is_left, weight + terms.weight[row], weight)
-        target = where(is_left, target + terms.target[row], target)
+        count = count + where(is_left, 1, zero)
+        first = first + where(is_left, terms.packed[row, 1], zero)
+        second = second + where(is_left, terms.packed[row, 2], zero)
+        if has_classes(node):
+            third = third + where(is_left, terms.packed[row, 3], zero)
     store(sums, at, count)
-    store(sums, WEIGHT * room + at, weight)
-    store(sums, TARGET * room + at, target)
-    if node.n_lines > TARGET + 1:
-        for line in range(TARGET, node.n_lines):
-            store(sums, line * room + at, zero)
-        for row in range(node.n_rows):
-            place = terms.line[row] * room + at
-            own = where(load(x, row * WIDTH, WIDTH) <= thresholds, terms.weight[row], zero)
-            store(sums, place, load(sums, place, WIDTH) + own)
+    if not has_classes(node):
+        store(sums, WEIGHT * room + at, first)
+        store(sums, TARGET * room + at, second)
+        return
+    store(sums, WEIGHT * room + at, first + second + third)
+    if node.n_lines == TARGET + PER_SHEET:
+        store(sums, TARGET * room + at, first)
+        store(sums, (TARGET + 1) * room + at, second)
+        store(sums, (TARGET + 2) * room + at, third)
+        return
+    for line in range(TARGET, node.n_lines):  # more classes than the terms tell apart need a second pass
+        store(sums, line * room + at, zero)
+    for row in range(node.n_rows):
+        place = terms.line[row] * room + at
+        own = where(load(x, row * WIDTH, WIDTH) <= thresholds, terms.weight[row], zero)
+        store(sums, place, load(sums, place, WIDTH) + own)

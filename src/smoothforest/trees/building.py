@@ -13,10 +13,10 @@ import numpy as np
 
 from smoothforest.compiled import compiled, inline
 from smoothforest.trees.arrays import BLANKS_ONLY, Trees
-from smoothforest.trees.columns import Columns, value_in
+from smoothforest.trees.columns import COARSE_RANKS, Columns, value_in
 from smoothforest.trees.cuts import TARGET, Node
 from smoothforest.trees.monotone import Monotone, bound_children, enter_node, free_root
-from smoothforest.trees.node_targets import Tally, centre_targets, tally_classes
+from smoothforest.trees.node_targets import Classes, Tally, centre_targets, new_classes, tally_classes
 from smoothforest.trees.splitting import NO_COLUMN, Rules, Split, TreeState, Workspace, find_split
 
 _WAITING = np.dtype([(name, np.int64) for name in ("node", "first", "end", "depth")])
@@ -45,7 +45,7 @@ class Scratch(NamedTuple):
     weight: np.ndarray  # by row: its weight times its count in the bag
     waiting: np.ndarray  # the stack
     pool: np.ndarray
-    line_of_class: np.ndarray
+    classes: Classes
 
 
 class _Parting(NamedTuple):
@@ -57,7 +57,7 @@ class _Parting(NamedTuple):
 
 def new_scratch(n_rows: int, outputs: int, pool: np.ndarray) -> Scratch:
     (order, spare), (x, weight) = np.empty((2, n_rows + 1), np.uint32), np.empty((2, n_rows))
-    return Scratch(order, spare, x, weight, np.empty(n_rows + 1, _WAITING), pool.copy(), np.empty(outputs, np.uint32))
+    return Scratch(order, spare, x, weight, np.empty(n_rows + 1, _WAITING), pool.copy(), new_classes(outputs))
 
 
 @compiled
@@ -96,10 +96,7 @@ def build_trees(
                 out.jump[index], out.feature[index], out.threshold[index], out.blank_left[index] = 0, 0, np.inf, True
                 continue
 
-            # Fetched first: among the stores of the partition, each fetch would wait for the one before.
-            for row in range(len(rows)):
-                column = np.uint32(split.column)
-                scratch.x[row] = value_in(columns.X, rows[row], column, columns.level_starts, state.positions)
+            _fetch_values(scratch.x, rows, np.uint32(split.column), columns, state.positions)
             parting = _partition(rows, scratch.x, split, work.terms.weight, scratch.spare)
             left_is_heavier = 2 * parting.left_weight * (1 + 1e-12) >= weight
             out.jump[index], out.feature[index] = n_nodes - index, split.column
@@ -144,8 +141,20 @@ def _weigh_node(rows: np.ndarray, targets: Targets, scratch: Scratch, work: Work
         return Tally(0.0, TARGET, 1.0)
     if targets.has_classes:
         centres = work.cuts.centres
-        return tally_classes(rows, scratch.weight, targets.labels, work.terms, centres, scratch.line_of_class, mean)
+        return tally_classes(rows, scratch.weight, targets.labels, work.terms, centres, scratch.classes, mean)
     return centre_targets(rows, scratch.weight, targets.values, work.terms, mean)
+
+
+@inline
+def _fetch_values(x: np.ndarray, rows: np.ndarray, column: int, columns: Columns, positions: np.ndarray) -> None:
+    """Ahead of the partition, among whose stores each fetch would wait for the one before."""
+    coarse = columns.coarse
+    if coarse.n_values[column] <= COARSE_RANKS:  # their ranks are in the cache, and X is not
+        for row in range(len(rows)):
+            x[row] = coarse.values[column, coarse.ranks[rows[row], column]]
+    else:
+        for row in range(len(rows)):
+            x[row] = value_in(columns.X, rows[row], column, columns.level_starts, positions)
 
 
 @inline

@@ -8,13 +8,24 @@ from smoothforest.compiled import inline
 from smoothforest.threads import run_tasks, spans
 from smoothforest.trees.sample import Sample
 
+COARSE_RANKS = 32  # a numeric column with at most this many distinct values is coarse
+_LONG_TABLE = 20_000  # rows
+
+
+class Coarse(NamedTuple):
+    n_values: np.ndarray  # per column; more than COARSE_RANKS unless it is coarse
+    ranks: np.ndarray  # (rows, columns) uint8, with COARSE_RANKS for a blank; no rows if no column is coarse
+    values: np.ndarray  # (columns, COARSE_RANKS + 1): the value of each rank
+
 
 class Columns(NamedTuple):
     X: np.ndarray  # (rows, columns)
     ranks: np.ndarray  # (columns, rows) uint32: among a column's distinct values, or the level; blanks last
+    ranks_by_row: np.ndarray  # their transpose for a long table, else no rows
     n_ranks: np.ndarray  # per column, with one for blanks whether or not there are any
     has_blanks: np.ndarray
     level_starts: np.ndarray
+    coarse: Coarse
 
 
 def prepare_columns(sample: Sample, with_ranks: bool, threads: int) -> Columns:
@@ -36,7 +47,20 @@ def prepare_columns(sample: Sample, with_ranks: bool, threads: int) -> Columns:
 
     if with_ranks:
         run_tasks(rank_some, spans(sample.n_columns, 30 * len(X), threads, most=2**19 // len(X) + 1), threads)
-    return Columns(X, ranks, n_ranks, np.isnan(X).any(axis=0), sample.level_starts)
+    coarse = _find_coarse(X, ranks, np.where(sample.is_numeric & with_ranks, n_ranks - 1, COARSE_RANKS + 1))
+    by_row = np.ascontiguousarray(ranks.T[: len(X) * (len(X) >= _LONG_TABLE)])
+    return Columns(X, ranks, by_row, n_ranks, np.isnan(X).any(axis=0), sample.level_starts, coarse)
+
+
+def _find_coarse(X: np.ndarray, ranks: np.ndarray, n_values: np.ndarray) -> Coarse:
+    chosen, values = np.flatnonzero(n_values <= COARSE_RANKS), np.empty((X.shape[1], COARSE_RANKS + 1))
+    if not len(chosen):
+        return Coarse(n_values, np.zeros((0, 0), np.uint8), values)
+    by_row = ranks.T.astype(np.uint8, order="C")  # only those of coarse columns are read
+    by_row[np.isnan(X)] = COARSE_RANKS
+    for some in np.array_split(chosen, len(X) * len(chosen) // 2**20 + 1):
+        values[some, by_row[:, some]] = X[:, some]
+    return Coarse(n_values, by_row, values)
 
 
 def rank_levels(positions: np.ndarray, level_starts: np.ndarray) -> np.ndarray:

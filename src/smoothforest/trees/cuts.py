@@ -1,6 +1,6 @@
 """Scoring the cuts that a node could make, and choosing the best.
 
-However cuts are listed (`blocks.py`, `histograms.py`), the listing fills one table of sums over the rows left of each:
+However cuts are listed (see `splitting.py`), the listing fills one table of sums over the rows left of each:
 
                   cut 0   cut 1   cut 2  ...
     COUNT           1       3       4           rows
@@ -25,6 +25,7 @@ from smoothforest.lanes import fill, highest, larger, load, lowest, smaller, sto
 
 WIDTH = 8
 COUNT, WEIGHT, TARGET = 0, 1, 2  # the lines of a table of sums
+TERMS, PER_SHEET = 4, 3  # the numbers that a row adds, and the classes that they can stand for
 FORBIDDEN = -1.0  # the gain of a cut that breaks a rule
 # Gains this close are a tie, and the first wins. Otherwise rounding would decide, and so the target's units would.
 TIE = 1 + 1e-10
@@ -41,10 +42,16 @@ class Node(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """What each of the node's rows adds to the sums."""
+    """What each of the node's rows adds to the sums, packed so that one vector addition takes it all in.
 
+    one output      1   weight   weight * target   0          on sheet 0
+    class line 0    1   weight   0                 0          on sheet 0
+    class line 4    1   0        weight            0          on sheet 1: three classes to a sheet of a histogram
+    """
+
+    packed: np.ndarray  # (rows, TERMS)
+    sheet: np.ndarray
     weight: np.ndarray
-    target: np.ndarray  # for one output
     line: np.ndarray  # with many classes: the line that the row's weight goes to
 
 
@@ -57,13 +64,29 @@ class Cuts(NamedTuple):
 
 
 def new_terms(most_rows: int) -> Terms:
-    return Terms(np.empty(most_rows), np.empty(most_rows), np.empty(most_rows, np.uint32))
+    packed, (sheet, line) = np.zeros((most_rows, TERMS)), np.zeros((2, most_rows + 1), np.uint32)
+    packed[:, COUNT] = 1
+    return Terms(packed, sheet, np.empty(most_rows), line)
 
 
 def new_cuts(most_cuts: int, outputs: int) -> Cuts:
-    room, lines = most_cuts + WIDTH, TARGET + outputs
+    room, lines = most_cuts + WIDTH, TARGET + most_sheets(outputs) * PER_SHEET
     lane_numbers = np.arange(WIDTH, dtype=np.float64)
     return Cuts(np.zeros((lines, room)), np.zeros((lines, WIDTH)), np.zeros(lines), np.empty((2, room)), lane_numbers)
+
+
+def most_sheets(outputs: int) -> int:
+    return -(-outputs // PER_SHEET)
+
+
+@inline
+def has_classes(node: Node) -> bool:
+    return node.n_lines > TARGET + 1
+
+
+@inline
+def sheets_of(node: Node) -> int:
+    return (node.n_lines - TARGET + PER_SHEET - 1) // PER_SHEET
 
 
 @inline

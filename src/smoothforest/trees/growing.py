@@ -11,7 +11,7 @@ from smoothforest.trees.arrays import NODE_FIELDS, Trees, join
 from smoothforest.trees.bags import draw_bags
 from smoothforest.trees.blocks import new_block
 from smoothforest.trees.building import Batch, Targets, build_trees, new_scratch
-from smoothforest.trees.columns import Columns, prepare_columns, rank_levels
+from smoothforest.trees.columns import COARSE_RANKS, Columns, prepare_columns, rank_levels
 from smoothforest.trees.cuts import WIDTH, new_cuts, new_terms
 from smoothforest.trees.histograms import new_bins
 from smoothforest.trees.levels import draw_positions
@@ -107,9 +107,11 @@ def _grow_batch(
         level_starts=columns.level_starts,
         positions=positions,
     )
-    most_cuts = max(n_rows + 1, rules.few_rows * WIDTH, columns.n_ranks.max())
+    most_cuts = max(n_rows + 1, max(rules.few_rows, COARSE_RANKS + 1) * WIDTH, columns.n_ranks.max())
     block = new_block(n_rows if rules.is_random else rules.few_rows)
-    work = Workspace(new_terms(n_rows), new_cuts(most_cuts, outputs), block, new_bins(most_cuts, outputs))
+    work = Workspace(
+        new_terms(n_rows), new_cuts(most_cuts, outputs), block, new_bins(most_cuts, outputs), np.empty(WIDTH, np.uint32)
+    )
     monotone = None if directions is None else new_monotone(directions, n_rows)
     build_trees(batch, targets, columns, rules, new_scratch(n_rows, outputs, batch.pool), work, monotone, trees)
     keep = np.copy if 2 * trees.starts[-1] < most_nodes else np.asarray  # a view would hold on to all the room

@@ -8,15 +8,31 @@ bitset and counting the marks before each:
     their bins           2  0  1  0
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smoothforest.compiled import inline, unrolled
-from smoothforest.lanes import count_bits, fill, load, store
+from smoothforest.lanes import aligned_arrays, count_bits, every, fill, load, store
 from smoothforest.trees.columns import Columns
-from smoothforest.trees.cuts import COUNT, TARGET, WEIGHT, WIDTH, Cuts, Node, Terms
+from smoothforest.trees.cuts import (
+    COUNT,
+    PER_SHEET,
+    TARGET,
+    TERMS,
+    WEIGHT,
+    WIDTH,
+    Cuts,
+    Node,
+    Terms,
+    has_classes,
+    most_sheets,
+    sheets_of,
+)
 
+BLOCK = WIDTH * TERMS  # the numbers in the bins of `WIDTH` cuts
+# In a node with under one row in this many, no two share a cache line of a column. Read by row, the columns share it.
+_SCATTERED = 24
 _ONE, _WORD_SHIFT, _BIT_MASK = np.uint64(1), np.uint64(6), np.uint64(63)
 
 
@@ -31,7 +47,8 @@ class Marks(NamedTuple):
 
 class Bins(NamedTuple):
     of_row: np.ndarray  # the bin of each of the node's rows
-    histogram: np.ndarray  # (bins, lines); zero between uses
+    packed_ranks: np.ndarray  # the same for a block of coarse columns
+    histogram: np.ndarray  # (sheets, bins * TERMS); zero between uses
     marks: Marks
 
 
@@ -39,15 +56,22 @@ def new_bins(most_bins: int, outputs: int) -> Bins:
     words = most_bins // 64 + 1
     bits, summary = np.zeros(words, np.uint64), np.zeros(words // 64 + 1, np.uint64)
     marks = Marks(bits, summary, np.empty(words, np.uint32), np.empty(words, np.uint32))
-    return Bins(np.empty(most_bins, np.uint32), np.zeros((most_bins, TARGET + outputs)), marks)
+    (histogram,) = aligned_arrays([most_sheets(outputs) * (most_bins // WIDTH + 1)], BLOCK, np.float64)
+    histogram[:] = 0
+    of_row, packed_ranks = np.zeros(most_bins, np.uint32), np.empty(most_bins, np.int64)
+    return Bins(of_row, packed_ranks, histogram.reshape(most_sheets(outputs), -1), marks)
 
 
 @inline
 def look_up_ranks(ranks: np.ndarray, rows: np.ndarray, column: int, columns: Columns, level_ranks: np.ndarray) -> bool:
     """Fill `ranks` for the rows, with levels in the tree's order. Returns whether any row is blank."""
     blank_rank, first_level = columns.n_ranks[column] - 1, columns.level_starts[column]
-    for row in range(len(rows)):
-        ranks[row] = columns.ranks[column, rows[row]]
+    if len(rows) * _SCATTERED < len(columns.ranks_by_row):
+        for row in range(len(rows)):
+            ranks[row] = columns.ranks_by_row[rows[row], column]
+    else:
+        for row in range(len(rows)):
+            ranks[row] = columns.ranks[column, rows[row]]
     if first_level < columns.level_starts[column + 1]:
         for row in range(len(rows)):
             if ranks[row] != blank_rank:
@@ -102,31 +126,46 @@ def sum_by_bin(
     of_row: np.ndarray, n_bins: int, terms: Terms, node: Node, histogram: np.ndarray, left: np.ndarray
 ) -> None:
     """List a cut after each bin."""
-    has_classes = node.n_lines > TARGET + 1
-    added = terms.weight if has_classes else terms.target
+    sheet_size = histogram.shape[1]
+    following = terms.sheet[0] * sheet_size + of_row[0] * TERMS
     for row in range(node.n_rows):
-        at = of_row[row]
-        histogram[at, COUNT] += 1
-        histogram[at, WEIGHT] += terms.weight[row]
-        histogram[at, terms.line[row] if has_classes else np.uint32(TARGET)] += added[row]
-    count = weight = target = 0.0
-    for cut in range(n_bins):
-        count += histogram[cut, COUNT]
-        weight += histogram[cut, WEIGHT]
-        target += histogram[cut, TARGET]
-        histogram[cut, COUNT] = histogram[cut, WEIGHT] = histogram[cut, TARGET] = 0
-        left[COUNT, cut], left[WEIGHT, cut], left[TARGET, cut] = count, weight, target
-    store(left, n_bins, fill(load(left, 0, WIDTH), np.nan))  # no cuts in the rest of the last block
-    for line in range(TARGET + 1, node.n_lines):
-        target = 0.0
-        for cut in range(n_bins):
-            target += histogram[cut, line]
-            histogram[cut, line] = 0
-            left[line, cut] = target
+        # Found a row ahead, since some processors hold a load back until they know where earlier stores go.
+        at, following = following, terms.sheet[row + 1] * sheet_size + of_row[row + 1] * TERMS
+        store(histogram, at, load(histogram, at, TERMS) + load(terms.packed, row * TERMS, TERMS))
+    for sheet in range(sheets_of(node)):
+        total = fill(load(histogram, 0, TERMS), 0)
+        for cut in range(0, n_bins, WIDTH):
+            first = sheet * sheet_size + cut * TERMS
+            for lane in range(WIDTH):
+                total = total + load(histogram, first + lane * TERMS, TERMS)
+                store(histogram, first + lane * TERMS, total)
+            sums = load(histogram, first, BLOCK)
+            store(histogram, first, fill(sums, 0))
+            enter_sums(sums, sheet, cut, has_classes(node), left)
 
 
 @inline
-def sum_known(cuts: Cuts, n_bins: int, n_lines: int) -> None:
-    """Blanks fill the last bin, so the cut before it has every other row on its left."""
+def enter_sums(sums: Any, sheet: int, at: int, are_classes: bool, left: np.ndarray) -> None:
+    """Sort the packed sums of `WIDTH` cuts, from one sheet, into the lines of the table."""
+    room = left.shape[1]
+    count, weight = every(sums, TERMS, 0), every(sums, TERMS, 1)
+    if are_classes:
+        first, second, third = weight, every(sums, TERMS, 2), every(sums, TERMS, 3)
+        line, weight = TARGET + sheet * PER_SHEET, first + second + third
+        store(left, line * room + at, first)
+        store(left, (line + 1) * room + at, second)
+        store(left, (line + 2) * room + at, third)
+        if sheet:
+            count, weight = count + load(left, at, WIDTH), weight + load(left, WEIGHT * room + at, WIDTH)
+    else:
+        store(left, TARGET * room + at, every(sums, TERMS, 2))
+    store(left, COUNT * room + at, count)
+    store(left, WEIGHT * room + at, weight)
+
+
+@inline
+def copy_known(cuts: Cuts, n_lines: int, cut: int, step: int) -> None:
+    """From the cuts that have all but the blanks on their left: that of the first lane, and the step to the next."""
     for line in range(n_lines):
-        store(cuts.known, line * WIDTH, fill(load(cuts.known, 0, WIDTH), cuts.left[line, max(n_bins - 2, 0)]))
+        for lane in range(WIDTH):
+            cuts.known[line, lane] = cuts.left[line, cut + lane * step]
