@@ -47,6 +47,6 @@ def test_boosting_finds_a_rule_and_stops_at_once_on_noise():
         return boost(rows_for(sample), folds, rules_for(None), 200, rng, 1)
 
     assert boosted(rng.normal(size=600)).trees.n_trees == 10
-    base, _, (first, *_) = boosted(rule)
+    base, _, (first, *_), _ = boosted(rule)
     errors = base + sum_of_trees(first, np.ones(first.n_trees), X[folds == 0])[:, 0] - rule[folds == 0]
     assert np.mean(errors**2) < 0.2 * rule.var()

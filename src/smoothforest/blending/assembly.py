@@ -19,7 +19,7 @@ from smoothforest.tasks.links import Link
 from smoothforest.threads import run_tasks
 from smoothforest.trees.arrays import join
 
-Maker = Callable[[Bench, np.random.Generator], Member]
+Maker = Callable[[Bench, np.random.Generator], Member | None]  # None where it has nothing to offer
 _LEAST_SHARE = 0.03  # a member with less is not worth its time in every prediction
 _MOST_EXTRA_REACH = 20
 
@@ -94,9 +94,8 @@ def fit_members(
     """Side by side, each with a random stream of its own."""
     streams = dict(zip(makers, rng.spawn(len(makers)), strict=True))
     names = [name for name in makers if wanted is None or name in wanted]
-    return dict(
-        zip(names, run_tasks(lambda name: makers[name](bench, streams[name]), names, bench.threads), strict=True)
-    )
+    members = run_tasks(lambda name: makers[name](bench, streams[name]), names, bench.threads)
+    return {name: member for name, member in zip(names, members, strict=True) if member is not None}
 
 
 def blend_of(

@@ -8,11 +8,10 @@ from smoothforest.boosting.booster import boost, rows_for
 from smoothforest.boosting.rounds import Rules
 from smoothforest.numerics.losses import Loss
 from smoothforest.smoothing.traversal import SmoothedTrees
-from smoothforest.threads import run_tasks
 
 _FOLDS, _LONG = 5, 6000
 _MOST_ROUNDS = 400
-_BANDWIDTHS = np.array([0.02, 0.08, 0.2])  # of the warped columns
+_BANDWIDTHS = 0.2, 0.08, 0.02  # of the warped columns
 _NOT_CLEARLY_WORSE = 2.0  # in log likelihood
 
 
@@ -31,9 +30,11 @@ def boosted(bench: Bench, rng: np.random.Generator, rules: Rules) -> Member:
                 left_out[is_out] = SmoothedTrees(trees, np.ones(n_trees), bandwidths).evaluate(assessed.X[is_out])[0]
         return Member(result.base + left_out, result.base, None, result.trees, widths)
 
-    members = run_tasks(smoothed_by, list(_BANDWIDTHS), bench.threads)
-    values = np.array([loss(member.left_out).value for member in members])
-    return members[np.flatnonzero(values <= values.min() + _NOT_CLEARLY_WORSE)[-1]]
+    tolerated = loss(result.left_out[bench.assessed]).value + _NOT_CLEARLY_WORSE
+    for width in _BANDWIDTHS:
+        if loss((member := smoothed_by(width)).left_out).value <= tolerated:
+            break
+    return member
 
 
 def _folds(bench: Bench, rng: np.random.Generator) -> np.ndarray:

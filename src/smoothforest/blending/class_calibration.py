@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from smoothforest.numerics.losses import Loss
 
 # Prior standard deviations of the change in: all slopes, each class's slope, each intercept.
-_OF_ALL, _OF_EACH, _OF_INTERCEPTS = 0.5, 0.5, 1.5
+_OF_ALL, _OF_EACH, _OF_INTERCEPTS = 0.6, 0.6, 2.0
 # With an order: the expected change in all slopes, and in the slope along the order, with its deviation.
 _ALL_WITH_ORDER, _ALONG_ORDER, _OF_ORDER = -0.35, 0.8, 0.8
 

@@ -9,7 +9,7 @@ from smoothforest.blending.assembly import Blend, Maker, blend_of, fit_members
 from smoothforest.blending.bench import Bench
 from smoothforest.blending.boosted import boosted
 from smoothforest.blending.class_calibration import calibrate_classes
-from smoothforest.blending.forests import smoothed_forest
+from smoothforest.blending.forests import MOST_COLUMNS_PER_SPLIT, smoothed_forest
 from smoothforest.blending.gaussian_process import bumps
 from smoothforest.blending.logistic import logistic
 from smoothforest.blending.member import Member
@@ -26,7 +26,7 @@ from smoothforest.trees.sample import Sample
 
 EXPECTED_SHARES = {"refitted": 0.27, "boosted": 0.27, "bumps": 0.1, "random_forest": 0.19, "logistic": 0.17}
 _IN_LOG_ODDS, _UNIT_OF_LOG_ODDS = ("boosted", "logistic"), 0.17
-_TOTAL, _TRADE, _FACTOR = 7.7, 1.7, 0.35
+_TOTAL, _FACTOR = 7.7, 0.35
 _FEWEST_UNITS = 4
 
 
@@ -45,7 +45,8 @@ def blend_classes(
     shares = np.array([EXPECTED_SHARES[name] for name in members])
     units = np.array([_UNIT_OF_LOG_ODDS if name in _IN_LOG_ODDS else 1 for name in members])
     loss = Loss(sample.targets[bench.assessed], sample.evidence[bench.assessed], is_log_loss=True)
-    blend = blend_of(bench, members, Expectation(shares, units, _TOTAL, _TRADE, _FACTOR), weigh_classes, loss)
+    trade = float(np.interp(sample.n_units, (150, 800), (1.7, 3.2)))  # left-out scores flatter less on many rows
+    blend = blend_of(bench, members, Expectation(shares, units, _TOTAL, trade, _FACTOR), weigh_classes, loss)
     if sample.task.n_outputs > 1:
         rows, scores = sample.with_every_class(bench.assessed, blend.left_out)
         loss = Loss(sample.targets[rows], sample.evidence[rows], is_log_loss=True)
@@ -57,7 +58,7 @@ def _makers(sample: Sample) -> dict[str, Maker]:
     """The slowest first, so that threads finish together."""
     depth = int(np.clip(np.log2(len(sample) / 5), 4, 7))
     rules = Rules(depth, rate=0.1, penalty=0.5, min_leaf=2, column_share=0.6, is_log_loss=True)
-    per_split = max(1, round(sample.n_columns / 2))
+    per_split = min(max(1, round(sample.n_columns / 2)), MOST_COLUMNS_PER_SPLIT)
     extra_trees = Growth(50, per_split, 0.7, with_replacement=False, random_thresholds=True)
     # Few rows of classes say little about each column's length scale, and choosing on them makes for overconfidence.
     beliefs = Beliefs(scale_spread=0.5, column_spread=float(np.clip(0.015 * len(sample) ** 0.5, 0.1, 0.6)))

@@ -17,6 +17,7 @@ from smoothforest.trees.sample import Sample
 _BLOCK_ROWS, _MOST_BLOCKS, _STEPS = 200, 4, 14
 _CENTRES, _MOST_CENTRES, _MOST_CENTRE_CELLS = 300, 1000, 100_000
 _MOST_TREND_DIRECTIONS = 150
+_MOST_COLUMNS = 400
 _JITTER = 1e-7
 _TOLERATED = 0.5  # of the noise, for the variance that the centres miss
 
@@ -30,7 +31,9 @@ class _Span(NamedTuple):
     missed: np.ndarray  # by row: the variance of the process that they cannot express
 
 
-def bumps(bench: Bench, rng: np.random.Generator, beliefs: Beliefs) -> Member:
+def bumps(bench: Bench, rng: np.random.Generator, beliefs: Beliefs) -> Member | None:
+    if bench.sample.n_columns > _MOST_COLUMNS:  # all rows are then about equally far apart
+        return None
     sample, raw, basis = bench.sample.take(bench.fitted), bench.raw[bench.fitted], bench.basis
     coordinates = coordinates_for(raw, sample.level_starts, sample.X)
     size = np.sqrt(coordinates.of(raw, sample.X).var(axis=0).sum()) or 1.0
@@ -79,7 +82,11 @@ def _blocks(sample: Sample, rng: np.random.Generator) -> list[np.ndarray]:
 def _span(points: np.ndarray, variances: Variances, rng: np.random.Generator) -> _Span:
     """More centres where the first miss much beside the noise, as on a nearly noiseless table."""
     distinct, mix = points[distinct_rows(points, rng)], variances.mix
-    most = min(_MOST_CENTRES, max(50, _MOST_CENTRE_CELLS // max(1, points.shape[1])), 2 * len(distinct))
+    most = min(
+        _MOST_CENTRES,
+        max(50, _MOST_CENTRE_CELLS // max(1, points.shape[1])),
+        len(distinct) + max(50, len(distinct) // 4),
+    )
     anchors = np.resize(rng.permutation(len(distinct)), most)
     for count in min(most, _CENTRES, len(distinct) + 20), most:
         centres = mixes_near(distinct, anchors[:count], rng)

@@ -22,6 +22,7 @@ class Boosted(NamedTuple):
     base: np.ndarray
     trees: Trees  # grown on all rows
     fold_trees: list[Trees]  # each as many, grown without one fold
+    left_out: np.ndarray  # (rows, outputs): each fold's scores from its own trees
 
 
 class Booster:
@@ -99,16 +100,17 @@ def boost(
         Booster(rows._replace(weights=rows.weights * (fold_of != fold)), base, rules, seeds_for(1, rng))
         for fold in range(n_folds + 1)
     ]
-    left_out, best_loss, best_rounds, rounds = np.empty_like(rows.targets), np.inf, 0, 0
+    left_out = best = np.zeros_like(rows.targets)
+    best_loss, best_rounds, rounds = np.inf, 0, 0
     while rounds < min(most_rounds, 1.2 * best_rounds + 2 * _ROUNDS_AT_ONCE):
         run_tasks(Booster.advance, boosters, threads)
         rounds += _ROUNDS_AT_ONCE
         for fold, booster in enumerate(boosters[:-1]):
             left_out[fold_of == fold] = booster.state.scores[fold_of == fold]
         if (value := _mean_loss(loss, left_out[is_judged])) < best_loss * (1 - _LEAST_GAIN):
-            best_loss, best_rounds = value, rounds
+            best, best_loss, best_rounds = left_out.copy(), value, rounds
     *fold_trees, trees = (booster.trees(best_rounds) for booster in boosters)
-    return Boosted(base, trees, fold_trees)
+    return Boosted(base, trees, fold_trees, best)
 
 
 def _mean_loss(loss: Loss, scores: np.ndarray) -> float:
