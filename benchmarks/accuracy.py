@@ -14,28 +14,30 @@ import pandas as pd
 from small_tables import over_splits
 
 import smoothforest as sf
-from smoothforest.blending.recipe import MEMBERS, blend
+from smoothforest.blending import classes, values
 
 
 def variants(task, ablate):
     """By name: the estimator, and the members that AutoForest may use."""
     kind, few = ("Regressor", 10) if task == "regression" else ("Classifier", 25)
     auto = getattr(sf, f"AutoForest{kind}")(random_state=0)
-    found = {"AutoForest": (auto, MEMBERS)}
+    found = {"AutoForest": (auto, None)}
     if ablate:
-        members = [name for name in MEMBERS if name != "logistic" or task == "classification"]
-        found |= {f"without {name}": (auto, tuple(set(MEMBERS) - {name})) for name in members}
-        return found | {f"only {name}": (auto, (name,)) for name in members if name != "logistic"}
+        members = (values if task == "regression" else classes).EXPECTED_SHARES
+        return found | {f"without {name}": (auto, set(members) - {name}) for name in members}
     for max_trees in few, "auto":
-        found[f"AutoForest, max_trees={max_trees}"] = type(auto)(max_trees, random_state=0), MEMBERS
+        found[f"AutoForest, max_trees={max_trees}"] = type(auto)(max_trees, random_state=0), None
     for name in "SmoothedForest", "OptimalTrees", "Forest":
-        found[name] = getattr(sf, name + kind)(random_state=0), MEMBERS
+        found[name] = getattr(sf, name + kind)(random_state=0), None
     return found
 
 
 def losses(estimators, X, y, new_X, new_y):
     for name, (estimator, members) in estimators.items():
-        with patch("smoothforest.estimators.auto.blend", partial(blend, wanted=members)):
+        recipes = {
+            each.__name__: partial(each, wanted=members) for each in (values.blend_values, classes.blend_classes)
+        }
+        with patch.multiple("smoothforest.estimators.auto", **recipes):
             model = estimator.fit(X, y)
         if hasattr(model, "classes_"):
             truth = new_y[:, None] == model.classes_

@@ -1,5 +1,6 @@
 """The features through the estimators, on arrays and data frames."""
 
+import pickle
 import tracemalloc
 from functools import partial
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 
 import smoothforest as sf
+from smoothforest.model.file import model_bytes
 from timing import peers
 from timing.clock import duration, friedman, heading, race, show
 
@@ -40,6 +42,7 @@ def growing(threads, _):
     cases = [
         ("", *friedman(rows, columns, classes), trees) for classes in (0, 2) for rows, columns, trees in GROWING_SHAPES
     ]
+    cases += [("", *friedman(2000, 20, 3), 200)]
     cases += [("breast cancer, ", *bundled(load_breast_cancer), 300), ("digits, ", *bundled(load_digits), 100)]
     for name, X, y, trees in cases:
         shape = X, y, trees, X.shape[1] // 3, threads
@@ -79,21 +82,31 @@ def auto(threads, _):
     heading("AutoForest")
     small = [friedman(50, 8), friedman(400, 10), friedman(400, 40, 2), friedman(400, 10, 4)]
     small += [(X[:400], y[:400]) for X, y in map(bundled, (load_diabetes, load_breast_cancer))]
-    for X, y in [*small, friedman(10_000, 20), friedman(10_000, 20, 2), friedman(100_000, 20)]:
-        others = scikit(X, y, threads) | (peers.catboost(X, y, threads) if len(X) <= 400 else {})
+    for X, y in [
+        *small,
+        friedman(2000, 10),
+        friedman(2000, 10, 2),
+        friedman(10_000, 20),
+        friedman(10_000, 20, 2),
+        friedman(100_000, 20),
+    ]:
+        others = scikit(X, y, threads) | peers.catboost(X, y, threads)
         show(f"fit, {name_of(X, y)}", fit("AutoForest", X, y, n_jobs=threads), others)
-    for X, y in friedman(400, 10), friedman(400, 10, 3):
-        new, forest = friedman(10_000, 10, seed=1)[0], scikit(X, y, threads)["scikit-learn"]()
+    heading("AutoForest predicts, fitted on 400 rows")
+    for X, y in friedman(400, 10), small[4], friedman(400, 10, 3), small[5]:
+        new, forest = np.resize(X, (10_000, X.shape[1])), scikit(X, y, threads)["scikit-learn"]()
+        new = new + np.random.default_rng(0).normal(size=new.shape) * X.std(axis=0) / 2
         whole, few = (fit("AutoForest", X, y, max_trees=most, n_jobs=threads)() for most in (None, 10))
+        sizes = [len(pickle.dumps(forest)) / len(model_bytes(each.model_)) for each in (whole, few)]
         for rows in new, new[:1]:
             others = {
                 "scikit-learn": partial(forest.predict, rows),
-                "its gradient": partial(few.predict_gradient, rows),
-                "the whole blend": partial(whole.predict, rows),
+                "its gradient": partial(whole.predict_gradient, rows),
+                "ten trees": partial(few.predict, rows),
             }
-            show(
-                f"ten trees predict {len(rows):,} row(s); fitted on {name_of(X, y)}", partial(few.predict, rows), others
-            )
+            smaller = f"; files {sizes[0]:.1f}x and {sizes[1]:.0f}x smaller" * (len(rows) > 1)
+            show(f"{len(rows):,} row(s); {name_of(X, y)}{smaller}", partial(whole.predict, rows), others)
+    new = friedman(10_000, 10, seed=1)[0]
     smoothed = fit("SmoothedForest", *friedman(400, 10), n_jobs=threads)()
     others = {"its gradient": partial(smoothed.predict_gradient, new)}
     show("a smoothed forest predicts 10,000 rows; fitted on 400 x 10", partial(smoothed.predict, new), others)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import smoothforest as sf
+from smoothforest.columns.order import OrderedLabels
 from smoothforest.columns.table import Table
 from smoothforest.model.file import read_parts, serialise
 
@@ -79,9 +80,21 @@ def use(estimator):
         )
 
 
+def current_files(folder):
+    """Files of today's format that between them hold every part."""
+    rng = np.random.default_rng(0)
+    X = np.repeat(np.column_stack([rng.normal(size=(15, 2)), np.arange(15) % 3]), 4, axis=0)
+    y = np.exp(X[:, 0] + np.repeat(rng.normal(size=15), 4))
+    grades = OrderedLabels(np.digitize(y, [0.5, 2]), (0, 1, 2))
+    options = {"categorical_features": [2], "random_state": 0}
+    sf.AutoForestRegressor(3, **options).fit(X, y).save(folder / "regressor.sf")
+    sf.AutoForestClassifier(3, **options).fit(X, grades).save(folder / "classifier.sf")
+    return [folder / "regressor.sf", folder / "classifier.sf"]
+
+
 def fuzz(count, folder, first_seed=0):
     """How many damaged files were refused. The others loaded and were used; anything else raises."""
-    refused, paths, target = 0, sorted(SAVED.glob("*.sf")), folder / "damaged.sf"
+    refused, paths, target = 0, [*sorted(SAVED.glob("*.sf")), *current_files(folder)], folder / "damaged.sf"
     with warnings.catch_warnings(action="ignore"):
         for seed in range(first_seed, first_seed + count):
             target.write_bytes(damaged(paths[seed % len(paths)], np.random.default_rng(seed)))
