@@ -104,7 +104,7 @@ def test_of_many_columns_only_those_that_matter_are_named(tmp_path):
     wide = np.random.default_rng(0).normal(size=(200, 300))
     page = Page(forest().fit(wide, 2 * wide[:, 7] + wide[:, 250]), tmp_path)
     assert "It relies most on column 7 and column 250 ." in page.text and "The top 12 of 300 columns" in page.text
-    assert page.text.count("(may be chance)") == len(page.pictures) - 3
+    assert page.text.count("(may be chance)") == page.source.count("<figure>") - 2
 
 
 def test_noise_is_not_presented_as_a_finding(tmp_path):
@@ -201,7 +201,7 @@ def test_a_report_shows_inline_and_gives_its_figures_and_tables(tmp_path):
 
     report.save_tables(tmp_path / "paper")
     tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "paper").iterdir()}
-    assert set(tables) == {"scores", "predictions", "coverage", "thresholds", "importances", "effects"}
+    assert set(tables) == {"scores", "predictions", "coverage", "thresholds", "importances", "effects", "reasons"}
     called = tables["predictions"].prediction == "'=ill"
     assert called.any() and (called == (tables["predictions"]["probability_=ill"] >= 0.2)).all()
     assert tables["importances"].importance.max() == pytest.approx(model.feature_importances_.max())

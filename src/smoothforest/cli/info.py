@@ -6,40 +6,56 @@ from smoothforest.cli.describing import column_rows, counted
 from smoothforest.cli.notes import FitNotes, typed
 from smoothforest.cli.terminal import say, say_table
 from smoothforest.columns.text import listed
-from smoothforest.model.file import load_model
+from smoothforest.model.file import load_models
 from smoothforest.model.model import Model
 
 
 def run(arguments: Namespace) -> None:
-    model = load_model(arguments.model)
-    notes, ensemble = FitNotes.found_in(model.notes), model.ensemble
-    parameters = typed(model.notes.get("parameters"), dict).items()
-    task = "regression" if model.classes is None else f"classification into {listed(map(str, model.classes), 20)}"
-    smoothing = (
-        "not smoothed" if ensemble.bandwidths is None else f"smoothed with the {ensemble.bandwidths.kernel} kernel"
-    )
+    models = load_models(arguments.model)
+    first, notes = models[0], [FitNotes.found_in(model.notes) for model in models]
+    names = [own.target or model.target or "" for model, own in zip(models, notes, strict=True)]
+    described = typed(first.notes.get("all_targets"), dict) or first.notes
+    parameters = typed(described.get("parameters"), dict).items()
+    task = "regression" if first.classes is None else f"classification into {listed(map(str, first.classes), 20)}"
     facts = [
-        ["Estimator", typed(model.notes.get("estimator"), str)],
+        ["Estimator", typed(described.get("estimator"), str)],
         ["Parameters", ", ".join(f"{name}={value!r}" for name, value in parameters if value is not None)],
-        ["Target", notes.target or ""],
+        ["Target" if len(models) == 1 else "Targets", ", ".join(names)],
         ["Task", task],
-        ["Encoding", model.schema.encoding or ""],
-        ["Trees", f"{ensemble.trees.n_trees:,}, with {counted(len(ensemble.trees.jump), 'node')}, {smoothing}"],
-        ["Intervals" if model.classes is None else "Sets", _reach(model)],
+        ["Encoding", first.schema.encoding or ""],
     ]
     say(f"{arguments.model}:")
-    say_table([fact for fact in facts if fact[1]])
+    say_table([fact for fact in facts if fact[1]] + _sizes(first) * (len(models) == 1))
     say()
-    rows = column_rows(model.schema)
-    if importances := _importances(model):
-        rows = [
-            [name, kind, f"{value:z10.3f}", held] for (name, kind, held), value in zip(rows, importances, strict=True)
-        ]
-        rows.insert(0, ["", "", "importance", ""])
-    say("Columns:" if model.schema.names else "Columns, taken in order since the model has no names for them:")
-    say_table(rows)
-    for line in ["", *notes.summary] if notes.summary else ():
-        say(line)
+    say("Columns:" if first.schema.names else "Columns, taken in order since the model has no names for them:")
+    say_table(_column_table(models))
+    for model, name, own in zip(models, names, notes, strict=True):
+        if len(models) > 1:
+            say()
+            say(f"Target {name!r}")
+            say_table(_sizes(model))
+        for line in [""] * (len(models) == 1) + own.summary if own.summary else ():
+            say(line)
+
+
+def _sizes(model: Model) -> list[list[str]]:
+    trees, bandwidths = model.ensemble.trees, model.ensemble.bandwidths
+    smoothing = "not smoothed" if bandwidths is None else f"smoothed with the {bandwidths.kernel} kernel"
+    return [
+        ["Trees", f"{trees.n_trees:,}, with {counted(len(trees.jump), 'node')}, {smoothing}"],
+        ["Intervals" if model.classes is None else "Sets", _reach(model)],
+    ]
+
+
+def _column_table(models: list[Model]) -> list[list[str]]:
+    """With a column of importances for each target that has them."""
+    rows = [["", "", ""], *column_rows(models[0].schema)]
+    for model in models:
+        if importances := _importances(model):
+            heading = "importance" if len(models) == 1 else f"importance for {model.target}"
+            cells = [heading, *(f"{value:z10.3f}" for value in importances)]
+            rows = [[*row[:-1], cell, row[-1]] for row, cell in zip(rows, cells, strict=True)]
+    return rows if any(rows[0]) else rows[1:]
 
 
 def _reach(model: Model) -> str:

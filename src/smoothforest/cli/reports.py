@@ -7,7 +7,7 @@ from typing import Any
 from smoothforest.cli.terminal import progress, say
 from smoothforest.tables.sheet import Sheet
 
-TABLE_NAMES = ("scores", "predictions", "coverage", "thresholds", "shifted", "importances", "effects")
+TABLE_NAMES = ("scores", "predictions", "coverage", "thresholds", "shifted", "importances", "effects", "reasons")
 
 
 def wants_report(arguments: Namespace) -> bool:

@@ -101,7 +101,7 @@ class Fitted(BaseEstimator):
         return self._record
 
     def _data(self, X: Any) -> Data:
-        schema, data = self.get_model().schema, as_data(X)
+        schema, data = self.by_target()[0].get_model().schema, as_data(X)
         if names_of(data) != schema.names or data.shape[1] != len(schema.columns):
             if not all(isinstance(name, str) for name in getattr(X, "columns", ())):
                 schema.check_columns(data)  # scikit-learn knows only names that are text
@@ -177,7 +177,8 @@ class Fitted(BaseEstimator):
         Effect
             `values`, the `mean` prediction at each, a band from `low` to `high`, `table()` and `plot()`.
         """
-        return effect_of(self.complete_model(), column, None if X is None else self._data(X), self._threads)
+        models = [each.complete_model() for each in self.by_target()]
+        return effect_of(models, column, None if X is None else self._data(X), self._threads)
 
     def _importances(self) -> Importances:
         saved = self.get_model().notes.get("importances")

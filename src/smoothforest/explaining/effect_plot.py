@@ -26,16 +26,31 @@ def lines_of(effect: Effect, outputs: np.ndarray) -> np.ndarray:
 
 
 def effect_figure(effect: Effect, positive: int = 1) -> Figure:
-    """With the names of the column, its levels and the classes."""
-    outputs, is_curve = outputs_to_show(effect, positive), effect.deciles is not None
-    labels = ["prediction"] if effect.classes is None else [str(label) for label in effect.classes[outputs]]
+    """With the names of the column, its levels and the classes. Several targets get a plot each."""
+    if effect.targets is not None:
+        lines = lines_of(effect, np.arange(len(effect.targets)))
+        return named_figure(effect, dict(zip(effect.targets, lines[:, None], strict=True)), [])
+    outputs = outputs_to_show(effect, positive)
     measure = "mean prediction" if effect.classes is None else "mean probability (%)"
+    labels = [] if effect.classes is None else [str(label) for label in effect.classes[outputs]]
+    return named_figure(effect, {measure: lines_of(effect, outputs)}, labels)
+
+
+def named_figure(effect: Effect, by_measure: dict[str, np.ndarray], labels: list[str]) -> Figure:
+    """A plot for each measure, one under another, of lines along the effect's values. `labels` name the lines."""
+    is_curve = effect.deciles is not None
     name = effect.name + f" (with {len(effect.moves_with)} more)" * bool(effect.moves_with)
-    with new_figure(4.2, 3 if is_curve else 1.2 + 0.25 * min(len(effect.values), 60)) as (figure, axes):
-        marks = (_draw_curves if is_curve else _draw_levels)(axes, effect, lines_of(effect, outputs))
-        axes.set(xlabel=name if is_curve else measure, ylabel=measure if is_curve else name)
-        if effect.classes is not None:
-            figure.legend(marks, labels, loc="outside upper right", ncols=3)
+    height = 3 if is_curve else 1.2 + 0.25 * min(len(effect.values), 60)
+    with new_figure(4.2, height * len(by_measure)) as (figure, unused):
+        unused.remove()
+        for axes, (measure, lines) in zip(
+            figure.subplots(len(by_measure), squeeze=False).flat, by_measure.items(), strict=True
+        ):
+            axes.locator_params(nbins=5)
+            marks = (_draw_curves if is_curve else _draw_levels)(axes, effect, lines)
+            axes.set(xlabel=name if is_curve else measure, ylabel=measure if is_curve else name)
+        if labels:
+            figure.legend(marks, labels, loc="outside upper right", ncols=3 if max(map(len, labels)) < 12 else 2)
         return figure
 
 

@@ -5,7 +5,8 @@ taken from rows whose own value is near, so the model is never asked about a spe
 """
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -39,14 +40,14 @@ class Effect:
         The column.
     values : array of shape (points,)
         Numbers, dates, or the names of levels in their order.
-    mean : array of shape (points,) or (points, classes)
+    mean : array of shape (points,), (points, classes) or (points, targets)
         The mean prediction, or the mean probabilities, at each value.
     low, high : arrays shaped like `mean`
         A band of about 95% for the luck of the training rows, which is wide where they are few. NaN for a regressor
         that has no intervals.
     moves_with : tuple of str
         The columns that correlate so tightly with this one that they were changed along with it.
-    classes : array or None
+    classes, targets : array or None
         The labels of the last axis of `mean`.
     """
 
@@ -58,13 +59,15 @@ class Effect:
     moves_with: tuple[str, ...]
     classes: np.ndarray | None
     deciles: np.ndarray | None = field(repr=False)  # of the column, for a curve; None for separate levels
+    targets: np.ndarray | None = None
 
     def table(self) -> dict[str, np.ndarray]:
-        """Columns for a data frame, with a row for each value and class."""
+        """Columns for a data frame, with a row for each value and class or target."""
         n_outputs = self.mean.size // len(self.values)
         where = {"column": np.full(self.mean.size, self.name, object), "value": self.values.repeat(n_outputs)}
-        if self.classes is not None:
-            where["class"] = np.tile(self.classes, len(self.values))
+        for name, labels in ("class", self.classes), ("target", self.targets):
+            if labels is not None:
+                where[name] = np.tile(labels, len(self.values))
         return where | {"mean": self.mean.ravel(), "low": self.low.ravel(), "high": self.high.ravel()}
 
     def plot(self) -> "Figure":
@@ -74,17 +77,25 @@ class Effect:
         return effect_figure(self)
 
 
-def effect_of(model: Model, column: str | int, X: Any = None, threads: int = 1) -> Effect:
-    """A column's effect, averaged over the rows of `X`, or else over rows made up from the model's summary."""
-    index, summary = _index_of(model.schema, column), model.summary
+def effect_of(models: Sequence[Model], column: str | int, X: Any = None, threads: int = 1) -> Effect:
+    """A column's effect on each target, averaged over the rows of `X`, or else over rows made up from a summary."""
+    fullest = max(models, key=lambda model: model.summary.n_units if model.summary else 0)  # all share its rows
+    schema, summary = fullest.schema, fullest.summary
+    index = _index_of(schema, column)
     if X is not None:
-        rows = model.schema.encode(as_data(X))
-        groups = tight_groups(normal_scores(rows, model.schema.level_starts)) if summary is None else summary.groups
-        return effect_on_rows(model, index, rows, np.ones(len(rows)), groups, threads)
-    if summary is None:
+        rows = schema.encode(as_data(X))
+    elif summary is not None:
+        rows = summary.made_up_rows(MADE_UP_ROWS)
+    else:
         raise ValueError("This model keeps no summary of its training columns. Give rows like them as X.")
-    rows = summary.made_up_rows(MADE_UP_ROWS)
-    return effect_on_rows(model, index, rows, np.ones(len(rows)), summary.groups, threads)
+    groups = tight_groups(normal_scores(rows, schema.level_starts)) if summary is None else summary.groups
+    effects = [effect_on_rows(model, index, rows, np.ones(len(rows)), groups, threads) for model in models]
+    if len(effects) == 1:
+        return effects[0]
+    mean, low, high = np.stack([[each.mean, each.low, each.high] for each in effects], axis=-1)
+    return replace(
+        effects[0], mean=mean, low=low, high=high, targets=np.array([each.target for each in models], object)
+    )
 
 
 def effect_on_rows(
@@ -95,15 +106,10 @@ def effect_on_rows(
     if column.kind == "identifier" or np.isnan(X[:, index]).all():
         raise ValueError(f"Column {schema.label(index)} has no effect: it is blank, or an identifier that is not used.")
     grid, deciles = _grid(column, X[:, index])
-    mates = np.setdiff1d(np.flatnonzero(groups == groups[index]), [index])
     rows = _typical_rows(model, X, threads)
 
     def point_at(value: float) -> Point:
-        changed = X[rows]
-        changed[:, index] = value
-        if len(mates) and not np.isnan(value):
-            changed[:, mates] = _mates_at(value, X[:, index], X[:, mates], schema.is_numeric[mates], len(rows))
-        return point_of(model, changed, weights[rows], threads)
+        return point_of(model, with_column_at(schema, X, rows, index, value, groups), weights[rows], threads)
 
     if model.summary is None:  # the given rows have to stand for the training rows
         n_units, distribution = len(X), (X[:, index], weights / weights.sum())
@@ -118,8 +124,23 @@ def effect_on_rows(
         values = np.array([value_text(column, value) for value in grid], object)
     else:
         values, deciles = (as_dates(grid), as_dates(deciles)) if column.kind == "date" else (grid, deciles)
-    names = tuple(name_of(schema, mate) for mate in mates)
+    names = tuple(name_of(schema, mate) for mate in _mates_of(index, groups))
     return Effect(name_of(schema, index), values, mean, band[0], band[1], names, model.classes, deciles)
+
+
+def with_column_at(
+    schema: Schema, X: np.ndarray, rows: np.ndarray, index: int, value: float, groups: np.ndarray
+) -> np.ndarray:
+    """Some rows of X with one column set to a value, and the columns that correlate tightly with it to match."""
+    changed, mates = X[rows], _mates_of(index, groups)
+    changed[:, index] = value
+    if len(mates) and not np.isnan(value):
+        changed[:, mates] = _mates_at(value, X[:, index], X[:, mates], schema.is_numeric[mates], len(rows))
+    return changed
+
+
+def _mates_of(index: int, groups: np.ndarray) -> np.ndarray:
+    return np.setdiff1d(np.flatnonzero(groups == groups[index]), [index])
 
 
 def _typical_rows(model: Model, X: np.ndarray, threads: int) -> np.ndarray:

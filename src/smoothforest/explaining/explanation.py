@@ -8,7 +8,7 @@ import numpy as np
 from smoothforest.columns.frames import Data
 from smoothforest.columns.schema import Schema
 from smoothforest.explaining.shapley import Background, Parts, parts_of_answers, parts_of_scores
-from smoothforest.explaining.wording import name_of, number_text, value_text
+from smoothforest.explaining.wording import name_of, signed_text, value_text
 from smoothforest.model.model import Model
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Explanation:
         for row, leading in enumerate(np.argsort(-sizes, axis=1, kind="stable")[:, :n]):
             for place, index in enumerate(leading[sizes[row, leading] > _LEAST_REASON * sizes[row, leading[0]]]):
                 cell, value = value_text(self.schema.columns[index], self.data[row, index]), values[row, index]
-                texts[row, place] = f"{self.feature_names[index]} = {cell} ({'+' * int(value > 0)}{number_text(value)})"
+                texts[row, place] = f"{self.feature_names[index]} = {cell} ({signed_text(value)})"
         return texts
 
     def plot(self, output: Any = None) -> "Figure":

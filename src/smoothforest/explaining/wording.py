@@ -21,6 +21,10 @@ def number_text(value: float, spread: float = np.inf) -> str:
     return f"{float(f'{value:.{digits}g}'):z,.15g}"
 
 
+def signed_text(value: float) -> str:
+    return "+" * int(value > 0) + number_text(value)
+
+
 def as_dates(seconds: Any) -> np.ndarray:
     return (np.asarray(seconds) * 1000).astype("datetime64[ms]")
 

@@ -106,14 +106,16 @@ def effect_panels(effects: list[tuple[Ranked, Effect]], positive: int) -> list[d
     low, panels = float(everything.min()), []
     for (ranked, effect), outputs, own in zip(effects, shown, lines, strict=True):
         labels = [] if effect.classes is None or len(effect.classes) <= 2 else effect.classes[outputs].tolist()
-        panel: dict[str, Any] = {"effect": effect, "is_clear": ranked.is_clear, "picture": None}
-        panel["legend"] = list(zip(labels, COLOURS, strict=False))
-        if effect.deciles is None:
-            panel |= _level_rows(effect, own, low, span)
-        else:
-            panel["picture"] = address_of(bare_curves(effect, own, (low, low + span)))
-        panels.append(panel)
+        panels.append(drawn(effect, own, labels, low, span) | {"is_clear": ranked.is_clear})
     return panels
+
+
+def drawn(effect: Effect, lines: np.ndarray, labels: list[Any], low: float, span: float) -> dict[str, Any]:
+    """Lines along an effect's values, as a picture of curves or as rows of levels."""
+    panel: dict[str, Any] = {"effect": effect, "legend": list(zip(labels, COLOURS, strict=False)), "picture": None}
+    if effect.deciles is None:
+        return panel | _level_rows(effect, lines, low, span)
+    return panel | {"picture": address_of(bare_curves(effect, lines, (low, low + span)))}
 
 
 def _level_rows(effect: Effect, lines: np.ndarray, low: float, span: float) -> dict[str, Any]:

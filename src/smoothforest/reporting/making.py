@@ -25,8 +25,7 @@ def making(estimator: Estimator, is_selected: bool) -> dict[str, Any]:
     ensemble, selection = estimator.get_model().ensemble, getattr(estimator, "selection_", None)
     bandwidths, curves, shares = ensemble.bandwidths, ensemble.curves, getattr(estimator, "member_shares_", {})
     return {
-        "name": type(estimator).__name__,
-        "call": " ".join(repr(estimator).split()),
+        "is_recalibrated": estimator.get_model().uncertainty is not None,
         "n_trees": ensemble.trees.n_trees,
         "n_leaves": int(ensemble.trees.is_leaf.sum()),
         "selection": selection,

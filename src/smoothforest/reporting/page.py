@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,13 +22,16 @@ from smoothforest.model.model import Model
 from smoothforest.reporting import columns, making
 from smoothforest.reporting.section import Section
 from smoothforest.study.evaluation import evaluate
-from smoothforest.study.pipelines import stages_of, training_rows
+from smoothforest.study.pipelines import Stages, stages_of, training_rows
 from smoothforest.study.scorers import Columns
+from smoothforest.study.several import Validations, joined_tables
 from smoothforest.study.suspects import suspects
 from smoothforest.study.validation import BASELINE, FOREST, MODEL, Validation, validate
 from smoothforest.tables.writing import write_table
 from smoothforest.threads import thread_count
-from smoothforest.trees.sample import Sample, some_rows
+from smoothforest.trees.sample import some_rows
+
+_OF_ANOTHER_FIT = "validation is of another fit. Pass the result of validate on this estimator, or None."
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,10 @@ class Report:
     html : str
         The whole page.
     figures : dict
-        Each plot as a matplotlib figure, by name.
+        Each plot as a matplotlib figure, by name. With several targets a name is "TARGET: NAME".
     tables : dict
-        By name, each table as a dict of columns, which a data frame's constructor takes.
+        By name, each table as a dict of columns, which a data frame's constructor takes. With several targets
+        the first column names the target.
     """
 
     html: str = field(repr=False)
@@ -50,19 +54,15 @@ class Report:
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
-        return self._gathered(Section.figures)
+        if len(self._sections) == 1:
+            return self._sections[0].figures()
+        return {f"{each.target}: {name}": figure for each in self._sections for name, figure in each.figures().items()}
 
     @cached_property
     def tables(self) -> dict[str, Columns]:
-        return self._gathered(Section.tables)
-
-    def _gathered(self, parts_of: Callable[[Section], dict[str, Any]]) -> dict[str, Any]:
-        """With several targets, the names end in the target's number."""
-        return {
-            name if len(self._sections) == 1 else f"{name}_{number}": part
-            for number, section in enumerate(self._sections, 1)
-            for name, part in parts_of(section).items()
-        }
+        if len(self._sections) == 1:
+            return self._sections[0].tables()
+        return joined_tables({str(each.target): each.tables() for each in self._sections})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to `path`."""
@@ -89,7 +89,7 @@ def report(
     target: str | None = None,
     title: str | None = None,
     notes: Sequence[str] = (),
-    validation: Validation | None = None,
+    validation: Validation | Validations | None = None,
     places: Sequence[str] | None = None,
 ) -> Report:
     """A page on how well a fitted estimator predicts, what drives it, and what looks wrong with its table.
@@ -104,7 +104,7 @@ def report(
     X, y : optional
         New rows and their targets, to report on instead of the training rows.
     target : str, optional
-        The name to call y by.
+        The name to call y by. Several targets have their own, and get a section each.
     title : str, optional
         The heading. By default, "Predicting" and the target.
     notes : sequence of str, optional
@@ -120,51 +120,68 @@ def report(
         It shows inline in a notebook, and has the plots as `figures` and the numbers as `tables`.
     """
     stages = stages_of(estimator)
-    ours, training = stages.estimator, training_rows(stages.estimator)
-    model = replace(ours.complete_model(), schema=stages.named_schema())
-    validation = _validation(estimator, model, training, X, y, validation)
-    if validation is not None and validation.is_of_new_rows:
-        section = _on_new_rows(ours, model, validation, target)
-    elif validation is not None and training is not None:
-        importances = None if training.is_constant else ours.get_record().importances
-        warnings = [*validation.warnings, *suspects(estimator, target, places=places)]
-        threads = thread_count(ours.n_jobs)
-        section = Section(target, model, validation, warnings, importances, training.X, training.weights, None, threads)
-    else:
-        section = _without_rows(ours, model, target)
-
-    section = replace(section, places=places)
-    leading = [each.leader for each in section.ranking] or list(range(len(model.schema.columns)))[: columns.MOST_RANKED]
+    if X is not None or y is not None:
+        if validation is not None or X is None:
+            raise ValueError("Give either both X and y, or a validation.")
+        validation = evaluate(stages, X, y)
+    parts = _parts(stages, target, validation)
+    sections = [_section(each, name, own_validation, places) for name, each, own_validation in parts]
+    # Where blanks give the targets different rows, no one sample speaks for the table.
+    samples = [section.training for section in sections if section.training is not None]
+    is_shared = samples and all(np.array_equal(each.X, samples[0].X, equal_nan=True) for each in samples)
+    training, schema = samples[0] if is_shared else None, sections[0].model.schema
     page = _template().render(
         title=title,
         notes=[notes] if isinstance(notes, str) else notes,
-        sections=[section],
+        sections=sections,
         training=training,
-        n_columns=len(model.schema.columns),
+        n_columns=len(schema.columns),
         steps=[type(step).__name__ for step in stages.steps],
-        is_recalibrated=ours.get_model().uncertainty is not None,
-        making=making.making(ours, training is not None and ours.get_record().fit.is_selected),
-        smoothing=making.smoothing(model, section.X, leading),
-        readings=columns.readings(model.schema, training),
+        name=type(stages.estimator).__name__,
+        call=" ".join(repr(stages.estimator).split()),
+        readings=columns.readings(schema, training),
     )
-    found = Report(page.encode(errors="backslashreplace").decode(), [section])
+    found = Report(page.encode(errors="backslashreplace").decode(), sections)
     if path is not None:
         found.save(path)
     return found
 
 
-def _validation(
-    estimator: Any, model: Model, training: Sample | None, X: Any, y: Any, given: Validation | None
-) -> Validation | None:
-    if X is not None or y is not None:
-        if given is not None or X is None:
-            raise ValueError("Give either both X and y, or a validation.")
-        return evaluate(estimator, X, y)
-    if given is not None and given.source is not model.ensemble:
-        raise ValueError("validation is of another fit. Pass the result of validate on this estimator, or None.")
-    if given is None and training is not None:
-        return validate(estimator, plain_forest=True, coverage=True)
-    return given
+def _parts(stages: Stages, target: str | None, validation: Any) -> list[tuple[str | None, Stages, Validation | None]]:
+    """For each section, its target's name, its model and any scores that were given."""
+    of_targets = stages.by_target()
+    scored = set(validation) if isinstance(validation, Validations) else set()
+    if validation is not None and not (bool(scored) == bool(of_targets) and scored <= set(of_targets)):
+        raise ValueError(_OF_ANOTHER_FIT)
+    if not of_targets:
+        return [(target or stages.estimator.get_model().target, stages, validation)]
+    if target is not None:
+        raise ValueError(
+            "Several targets are named by the columns of y at fit time. For one, pass model.for_target(name)."
+        )
+    return [(name, of_targets[name], own) for name, own in (validation or dict.fromkeys(of_targets)).items()]
+
+
+def _section(
+    stages: Stages, target: str | None, validation: Validation | None, places: Sequence[str] | None
+) -> Section:
+    ours, training = stages.estimator, training_rows(stages.estimator)
+    model = replace(ours.complete_model(), schema=stages.named_schema())
+    if validation is not None and validation.source is not model.ensemble:
+        raise ValueError(_OF_ANOTHER_FIT)
+    if validation is None and training is not None:
+        validation = validate(stages, plain_forest=True, coverage=True)
+    if validation is not None and validation.is_of_new_rows:
+        section = _on_new_rows(ours, model, validation, target)
+    elif validation is not None and training is not None:
+        importances = None if training.is_constant else ours.get_record().importances
+        warnings = [*validation.warnings, *suspects(stages, target, places=places)]
+        threads = thread_count(ours.n_jobs)
+        section = Section(target, model, validation, warnings, importances, training.X, training.weights, None, threads)
+    else:
+        section = _without_rows(ours, model, target)
+    is_selected = training is not None and ours.get_record().fit.is_selected
+    return replace(section, places=places, training=training, making=making.making(ours, is_selected))
 
 
 def _on_new_rows(estimator: Estimator, model: Model, validation: Validation, target: str | None) -> Section:

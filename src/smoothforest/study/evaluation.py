@@ -1,16 +1,20 @@
 """How well a fitted model predicts a second labelled table."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from smoothforest.assessment.summarising import summarise
 from smoothforest.columns.frames import as_data
+from smoothforest.columns.schema import DataWarning
+from smoothforest.estimators.targets import about_target, columns_for, has_value
 from smoothforest.estimators.training import prepare
 from smoothforest.model.model import Model
 from smoothforest.study.pipelines import Stages, stages_of, training_rows
 from smoothforest.study.scorers import scorer_for
 from smoothforest.study.scoresheet import BASELINE, MODEL, Scheme, Shift, Validation, check_regions, coverage_of
+from smoothforest.study.several import Validations
 from smoothforest.study.shift import shifted_columns
 from smoothforest.threads import thread_count
 from smoothforest.trees.sample import Sample
@@ -28,7 +32,7 @@ def evaluate(
     groups: Any = None,
     threshold: float | None = None,
     positive_class: Any = None,
-) -> Validation:
+) -> Any:
     """Score a fitted model on new rows, as `validate` scores it in folds. Nothing is refitted.
 
     Parameters
@@ -37,7 +41,7 @@ def evaluate(
         One of ours, perhaps loaded from a file, or a Pipeline that ends in one.
     X : array or data frame
         Rows that the model has not seen.
-    y : array of shape (rows,)
+    y : array of shape (rows,) or (rows, targets)
         Their targets. A row without one is left out.
     sample_weight : array of shape (rows,), optional
         How much each row counts.
@@ -51,13 +55,17 @@ def evaluate(
     Returns
     -------
     Validation
-        Prints as a table. `shifted` names the columns that are not distributed as in training.
+        Prints as a table. `shifted` names the columns that are not distributed as in training. Several targets give
+        a dict with one for each name that has values in `y`, which prints likewise.
     """
     stages = stages_of(model)
-    fitted = stages.estimator.complete_model()
-    scorer = scorer_for(fitted.task, threshold, positive_class)
     if y is None:
         raise ValueError("y is missing. Scores need the true targets of the rows in X.")
+    if stages.by_target():
+        choices = {"threshold": threshold, "positive_class": positive_class}
+        return _of_each_target(stages, X, y, sample_weight=sample_weight, groups=groups, **choices)
+    fitted = stages.estimator.complete_model()
+    scorer = scorer_for(fitted.task, threshold, positive_class)
     known: dict[str, Any] = {"schema": fitted.schema, "classes": fitted.classes}
     data = as_data(stages.transform(X))
     new = prepare(data, y, sample_weight, groups, is_classifier=fitted.classes is not None, **known)
@@ -84,6 +92,19 @@ def evaluate(
         warnings=(*_on_known_rows(stages, fitted, sample), *_on_shifts(shifted)),
         source=fitted.ensemble,
     )
+
+
+def _of_each_target(stages: Stages, X: Any, y: Any, **options: Any) -> Validations:
+    of_targets, found = stages.by_target(), Validations()
+    columns = columns_for(list(of_targets), y)
+    is_measured = [has_value(column).any() for column in columns]
+    for (name, each), column, is_scored in zip(of_targets.items(), columns, is_measured, strict=True):
+        with about_target(name):
+            if is_scored or not any(is_measured):
+                found[name] = evaluate(each, X, column, **options)
+            else:
+                warnings.warn("It is blank in every row, so it gets no scores.", DataWarning, stacklevel=1)
+    return found
 
 
 def _on_shifts(shifted: tuple[Shift, ...]) -> list[str]:

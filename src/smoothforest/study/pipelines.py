@@ -22,6 +22,11 @@ class Stages(NamedTuple):
     steps: list[Any]  # the fitted transformers, in order
     estimator: Estimator
 
+    def by_target(self) -> dict[str, "Stages"]:
+        """By name, if there are several targets, and otherwise nothing."""
+        names = getattr(self.estimator, "target_names_", ())
+        return {name: self._replace(estimator=self.estimator.for_target(name)) for name in names}
+
     def transform(self, X: Any) -> Any:
         for step in self.steps:
             X = step.transform(X)
@@ -48,6 +53,8 @@ class Stages(NamedTuple):
 
 
 def stages_of(model: Any) -> Stages:
+    if isinstance(model, Stages):
+        return model
     steps: list[Any] = []
     while isinstance(model, Pipeline):
         *earlier, model = (step for _, step in model.steps)

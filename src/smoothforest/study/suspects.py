@@ -28,7 +28,7 @@ def suspects(estimator: Any, target: str | None = None, *, places: Sequence[str]
     estimator : estimator or Pipeline
         One of ours that was fitted in this process, or a Pipeline that ends in one.
     target : str, optional
-        The name to call y by.
+        The name to call y by. Several targets have their own.
     places : sequence of str, optional
         What to call each row, such as "line 7". By default its position, counting from 0.
 
@@ -38,6 +38,9 @@ def suspects(estimator: Any, target: str | None = None, *, places: Sequence[str]
         Names and labels are quoted as Python does, so a note holds no control characters.
     """
     stages = stages_of(estimator)
+    if of_targets := stages.by_target():
+        notes = (note for name, each in of_targets.items() for note in suspects(each, name, places=places))
+        return list(dict.fromkeys(notes))
     record, schema = stages.estimator.get_record(), stages.named_schema()
     sample, the_target = Refitter(record).sample, "The target" if target is None else f"The target {target!r}"
     copies = copy_units(sample.X, _as_numbers(sample))

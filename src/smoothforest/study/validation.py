@@ -10,6 +10,7 @@ import numpy as np
 from smoothforest.assessment.record import N_FOLDS, TrainingRecord
 from smoothforest.columns.schema import Schema
 from smoothforest.estimators.forest import ForestClassifier, ForestRegressor
+from smoothforest.estimators.targets import columns_for
 from smoothforest.model.predictor import Predictor
 from smoothforest.study import splitting
 from smoothforest.study.pipelines import Stages, stages_of
@@ -17,6 +18,7 @@ from smoothforest.study.refitting import PipelineRefitter, Refit, Refitter
 from smoothforest.study.scorers import Scorer, scorer_for
 from smoothforest.study.scores import is_clearly_positive, mean_of
 from smoothforest.study.scoresheet import BASELINE, FOREST, MODEL, Scheme, Validation, check_regions, coverage_of
+from smoothforest.study.several import Validations
 from smoothforest.study.splitting import Plan
 from smoothforest.tasks.task import Classification, Regression, Task
 from smoothforest.trees.sample import Sample
@@ -39,7 +41,7 @@ def validate(
     plain_forest: bool = False,
     coverage: bool = False,
     progress: Callable[[int, int], None] | None = None,
-) -> Validation:
+) -> Any:
     """Repeat everything that `fit` did without each fold in turn, and score the predictions for the folds.
 
     Parameters
@@ -68,9 +70,19 @@ def validate(
     Returns
     -------
     Validation
-        Prints as a table. Neither `plain_forest` nor `coverage` changes the model's scores.
+        Prints as a table. Neither `plain_forest` nor `coverage` changes the model's scores. Several targets give a
+        dict with one for each name, which prints likewise.
     """
     stages = stages_of(estimator)
+    if of_targets := stages.by_target():
+        columns = [None] * len(of_targets) if y is None else columns_for(list(of_targets), y)
+        choices: dict[str, Any] = {"threshold": threshold, "positive_class": positive_class}
+        choices |= {"X": X, "plain_forest": plain_forest, "coverage": coverage}
+        cv = list(cv) if isinstance(cv, Iterator) else cv  # each target needs the splits again
+        return Validations(
+            (name, validate(each, cv, time, y=columns[at], progress=_part_of(progress, at, len(columns)), **choices))
+            for at, (name, each) in enumerate(of_targets.items())
+        )
     refitter, schema = _refitter_for(stages, X, y), stages.named_schema()
     record, sample = refitter.record, refitter.sample
     scorer = scorer_for(sample.task, threshold, positive_class)
@@ -95,6 +107,10 @@ def validate(
     if cv is not None and not isinstance(cv, Integral):
         return _with_parted_units_named(found, plan, sample)
     return _with_seen_inputs(_with_later_rows(found, scoring, schema, of_others), scoring, of_others)
+
+
+def _part_of(progress: Callable[[int, int], None] | None, part: int, n_parts: int) -> Callable[[int, int], None] | None:
+    return None if progress is None else lambda done, total: progress(part * total + done, n_parts * total)
 
 
 def _refitter_for(stages: Stages, X: Any, y: Any) -> Refitter:

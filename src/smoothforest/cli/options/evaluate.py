@@ -25,7 +25,7 @@ def add_options(command: ArgumentParser) -> None:
     add_threshold_options(command)
     add("--jobs", metavar="N", type=whole(1), help="threads (default: all cores)")
     columns = command.add_argument_group("columns")
-    columns.add_argument("--target", metavar="COL", action=Once, help="default: the column that was fitted")
+    add_repeated(columns, "--target", "default: the column that was fitted")
     columns.add_argument("--groups", metavar="COL", action=Once, help="rows with one value here count as one")
     columns.add_argument("--weights", metavar="COL", action=Once, help="each row counts as much as its number here")
     add_repeated(columns, "--drop", "hide these columns from a model that has no column names", metavar="PATTERN")

@@ -24,6 +24,7 @@ def add_options(command: ArgumentParser) -> None:
     add("data", metavar="DATA", help=TABLE)
     add("-o", "--output", metavar="OUT", help="a .csv, .tsv or .xlsx file (default: CSV on standard output)")
     add("--confidence", metavar="P", type=_confidence, help=f"of intervals or sets (default: {DEFAULT_CONFIDENCE})")
+    add("--explain", action="store_true", help="add the three columns that count most in each row's prediction")
     add("--jobs", metavar="N", type=whole(1), help="threads (default: all cores)")
     add_repeated(command, "--drop", "hide these columns from a model that has no column names", metavar="PATTERN")
     add_threshold_options(command)
