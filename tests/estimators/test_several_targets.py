@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 from made_up import METHODS, classifier, mixed_frame, regressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.metrics import r2_score
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import smoothforest as sf
 from smoothforest.columns.schema import DataWarning
@@ -23,7 +25,7 @@ GAPPY = Y.mask(np.arange(120).reshape(60, 2) % 7 == 3)
 def answers_of(model):
     answers = [model.predict(X), *model.predict(X, return_std=True), model.predict_interval(X, 0.8)]
     explanation = model.explain(X[:5])
-    answers += [explanation.values, explanation.base_values]
+    answers += [explanation.values, explanation.base_values, model.effect("soil", X[:9]).low]
     return answers + ([model.predict_gradient(X)] if hasattr(model, "predict_gradient") else [])
 
 
@@ -139,3 +141,36 @@ def test_any_table_of_targets_and_refitting_with_one():
     for y in Y.to_numpy().tolist(), pl.from_dict(Y.to_dict("list")):
         np.testing.assert_array_equal(fitted(y=y).predict(X), model.predict(X))
     assert model.fit(X, YIELD).predict(X).shape == (60,) and not hasattr(model, "target_names_")
+
+
+@pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
+def test_an_effect_has_one_grid_for_all_targets():
+    effect = fitted(y=GAPPY).effect("dose")
+    assert effect.mean.shape == effect.high.shape == (len(effect.values), 2)
+    assert np.sign(effect.mean[-1] - effect.mean[0]).tolist() == [1, -1]
+    assert effect.table()["target"][:3].tolist() == ["yield", "cost", "yield"]
+    assert [axes.get_ylabel() for axes in effect.plot().axes] == list(Y)
+
+
+@pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
+def test_scores_and_the_report_have_a_part_for_each_target():
+    model, alone, steps = fitted(y=GAPPY, n_estimators=10), fitted(y=GAPPY["cost"], n_estimators=10), []
+    found = sf.validate(model, KFold(3).split(X), progress=lambda *step: steps.append(step))
+    assert found["cost"].scores == sf.validate(alone, KFold(3).split(X)).scores and steps[-1] == (6, 6)
+    assert list(found) == list(Y) and "Target 'cost'" in repr(found)
+    assert sf.evaluate(model, X, Y[["cost", "yield"]])["cost"].scores == sf.evaluate(alone, X, Y["cost"]).scores
+    with pytest.warns(DataWarning, match="'yield': It is blank in every row"):
+        assert list(sf.evaluate(model, X, Y.assign(**{"yield": np.nan}))) == ["cost"]
+
+    report = sf.report(model, validation=found)
+    assert report.html.count("How well it predicts") == 2 and "Predicting yield, cost" in report.html
+    assert set(report.tables["importances"]["target"]) == set(Y) and "cost: effect of dose" in report.figures
+    for wrong in {"validation": found["cost"]}, {"validation": sf.validate(fitted(n_estimators=2), 2)}:
+        with pytest.raises(ValueError, match="another fit"):
+            sf.report(model, **wrong)
+
+
+def test_a_pipeline_is_refitted_for_each_target():
+    numbers = X[["dose", "watered"]].astype(float)
+    pipeline = make_pipeline(SimpleImputer(), regressor("Forest", n_estimators=10)).fit(numbers, Y)
+    assert sf.validate(pipeline, 2, X=numbers, y=Y)["cost"].has_skill

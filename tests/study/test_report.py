@@ -205,3 +205,24 @@ def test_a_report_shows_inline_and_gives_its_figures_and_tables(tmp_path):
     called = tables["predictions"].prediction == "'=ill"
     assert called.any() and (called == (tables["predictions"]["probability_=ill"] >= 0.2)).all()
     assert tables["importances"].importance.max() == pytest.approx(model.feature_importances_.max())
+
+
+@pytest.mark.parametrize("as_target", [lambda y: y, lambda y: y > 0, lambda y: np.digitize(y, [-0.5, 0.5])])
+def test_the_page_names_the_pair_that_interacts(tmp_path, as_target):
+    table = X.assign(heat=np.random.default_rng(1).normal(size=120))
+    y = as_target(np.where(X.site == "n", 3, 0) * X.dose + 0.5 * table.heat)
+    model = (sf.ForestRegressor if y.dtype.kind == "f" else sf.ForestClassifier)(20, random_state=0).fit(table, y)
+    page, report = Page(model, tmp_path), sf.report(model)
+    assert "The effect of dose depends on site" in page.text and "site = n site = s" in page.text
+    assert {"reasons", "interaction"} <= set(report.figures) and report.tables["reasons"]["leading_share"][0] > 0.3
+
+
+def test_columns_that_add_up_are_said_to(tmp_path):
+    text = Page(sf.AutoForestRegressor(random_state=0).fit(X, Y - 10), tmp_path).text
+    assert "None that matter" in text and "lowest: s highest: n" in text and "one of 120 rows" in text
+
+
+def test_the_page_tells_of_constraints_and_of_intervals_that_fail(tmp_path):
+    model = forest().set_params(monotonic_cst={"dose": 1}).fit(X, Y)
+    text = Page(model, tmp_path, X=X, y=Y + 3).text
+    assert "prediction never falls as dose rises." in text and "intervals held the truth for only" in text

@@ -1,6 +1,8 @@
 """smoothforest info"""
 
 from argparse import Namespace
+from contextlib import suppress
+from typing import Any
 
 from smoothforest.cli.describing import column_rows, counted
 from smoothforest.cli.notes import FitNotes, typed
@@ -19,7 +21,7 @@ def run(arguments: Namespace) -> None:
     task = "regression" if first.classes is None else f"classification into {listed(map(str, first.classes), 20)}"
     facts = [
         ["Estimator", typed(described.get("estimator"), str)],
-        ["Parameters", ", ".join(f"{name}={value!r}" for name, value in parameters if value is not None)],
+        ["Parameters", ", ".join(f"{name}={_as_typed(value)!r}" for name, value in parameters if value is not None)],
         ["Target" if len(models) == 1 else "Targets", ", ".join(names)],
         ["Task", task],
         ["Encoding", first.schema.encoding or ""],
@@ -36,6 +38,15 @@ def run(arguments: Namespace) -> None:
             say_table(_sizes(model))
         for line in [""] * (len(models) == 1) + own.summary if own.summary else ():
             say(line)
+
+
+def _as_typed(stored: Any) -> Any:
+    """JSON has no tuples, and no keys but text."""
+    if isinstance(stored, list):
+        return list(map(_as_typed, stored))
+    with suppress(LookupError, TypeError, ValueError):
+        return tuple(_as_typed(stored["tuple"])) if "tuple" in stored else dict(_as_typed(stored["pairs"]))
+    return stored
 
 
 def _sizes(model: Model) -> list[list[str]]:

@@ -48,7 +48,8 @@ def readings(schema: Schema, sample: Sample | None) -> list[dict[str, Any]]:
 def ranking(schema: Schema, importances: Importances, groups: np.ndarray) -> list[Ranked]:
     members = members_of(groups)
     means, errors = (np.bincount(groups, each) for each in importances)  # a group's columns share both
-    top = np.argsort(-means, kind="stable")[:MOST_RANKED]
+    is_unused = [schema.columns[columns[0]].kind == "identifier" for columns in members]
+    top = np.lexsort((-means, is_unused))[:MOST_RANKED]
     means, errors = means[top], errors[top]
     ends = np.column_stack([means, means - errors, means + errors]).clip(0)
     ends *= 100 / max(ends.max(), 0.01)

@@ -175,7 +175,7 @@ def _section(
         section = _on_new_rows(ours, model, validation, target)
     elif validation is not None and training is not None:
         importances = None if training.is_constant else ours.get_record().importances
-        warnings = [*validation.warnings, *suspects(stages, target, places=places)]
+        warnings = [*validation.warnings, *validation.shortfalls(), *suspects(stages, target, places=places)]
         threads = thread_count(ours.n_jobs)
         section = Section(target, model, validation, warnings, importances, training.X, training.weights, None, threads)
     else:
@@ -188,7 +188,7 @@ def _on_new_rows(estimator: Estimator, model: Model, validation: Validation, tar
     sample, rng, threads = validation.sample, np.random.default_rng(0), thread_count(estimator.n_jobs)
     unseen = Unseen(some_rows(len(sample), most_importance_rows(sample), rng), model.ensemble)
     importances = None if sample.is_constant else importances_of(sample, [unseen], rng, threads)
-    warnings = list(validation.warnings)
+    warnings = [*validation.warnings, *validation.shortfalls()]
     return Section(target, model, validation, warnings, importances, sample.X, sample.weights, None, threads)
 
 

@@ -17,7 +17,7 @@ from smoothforest.study.scorers import Columns
 from smoothforest.trees.sample import some_rows
 
 MOST_COLUMNS = 8
-_MOST_ROWS, _MOST_SETTINGS = 300, 4
+_MOST_ROWS, _MOST_SETTINGS, _MOST_LEVELS_TRIED = 300, 4, 12
 _NOTABLE_SHARE = 0.01  # of the variance, for an interaction to be drawn
 
 
@@ -117,22 +117,37 @@ def together_of(
     candidates = [np.flatnonzero(groups == groups[each.leader]) for each in ranking]
     if (found := strongest_interaction(model, X, candidates, threads)) is None:
         return None
-    # The column with more values runs along the axis. Of two measurements, that is the more important one.
     pair = ranking[found.first], ranking[found.second]
-    moved, fixed = sorted(pair, key=lambda each: -min(len(np.unique(X[:, each.leader])), 20))
+    moved, fixed = sorted(pair, key=lambda each: -_fitness_for_an_axis(model, X, each.leader))
     if found.share < _NOTABLE_SHARE:
         return Together([moved.name, fixed.name], found.share, [], [])
     values, column = _settings(model, X, fixed.leader), model.schema.columns[fixed.leader]
     changed = (with_column_at(model.schema, X, np.arange(len(X)), fixed.leader, value, groups) for value in values)
     effects = [effect_on_rows(model, moved.leader, rows, weights, groups, threads) for rows in changed]
-    settings = [f"{name_of(model.schema, fixed.leader)} = {value_text(column, value)}" for value in values]
-    return Together([moved.name, fixed.name], found.share, settings, effects)
+    shown = sorted(_most_telling(effects), key=lambda place: (np.isnan(values[place]), values[place]))
+    settings = [f"{name_of(model.schema, fixed.leader)} = {value_text(column, values[place])}" for place in shown]
+    return Together([moved.name, fixed.name], found.share, settings, [effects[place] for place in shown])
+
+
+def _fitness_for_an_axis(model: Model, X: np.ndarray, index: int) -> int:
+    """Numbers before levels, and many values before few. Measurements tie."""
+    n_values = min(len(np.unique(X[:, index])), 20)
+    return n_values + 20 * bool(model.schema.is_numeric[index] and n_values > _MOST_SETTINGS)
 
 
 def _settings(model: Model, X: np.ndarray, index: int) -> np.ndarray:
-    """The commonest levels, or a low, a middle and a high value."""
-    values, counts = np.unique(X[:, index], return_counts=True)
+    """The commonest levels, or the middle and the ends of the column's own curve, and then any blank."""
+    x = X[:, index]
+    values, counts = np.unique(x, return_counts=True)
     if model.schema.columns[index].kind == "category" or len(values) <= _MOST_SETTINGS:
-        return np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_SETTINGS]])
-    spread_out = np.unique(np.nanquantile(X[:, index], [0.1, 0.5, 0.9], method="nearest"))
-    return spread_out if len(spread_out) > 1 else np.nanquantile(values, [0, 0.9], method="nearest")
+        return values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS_TRIED]]
+    spread_out = np.unique(np.nanquantile(x, [0.02, 0.5, 0.98], method="nearest"))
+    known = spread_out if len(spread_out) > 1 else np.array([np.nanmin(x), np.nanmax(x)])
+    return np.append(known, values[np.isnan(values)])
+
+
+def _most_telling(effects: list[Effect]) -> list[int]:
+    """The first, and those whose shape departs most from it."""
+    shapes = np.array([(effect.mean - effect.mean.mean(axis=0)).ravel() for effect in effects])
+    departures = np.abs(shapes[1:] - shapes[0]).sum(axis=1)
+    return [0, *(1 + np.argsort(-departures, kind="stable")[: _MOST_SETTINGS - 1])]

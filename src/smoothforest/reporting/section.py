@@ -13,6 +13,7 @@ from smoothforest.assessment.importances import Importances
 from smoothforest.columns.correlation import normal_scores, tight_groups
 from smoothforest.explaining.effect_plot import effect_figure, named_figure
 from smoothforest.explaining.effects import Effect, effect_on_rows
+from smoothforest.explaining.wording import name_of
 from smoothforest.model.model import Model
 from smoothforest.reporting import columns, plots
 from smoothforest.reporting.columns import Ranked
@@ -89,6 +90,8 @@ class Section:
 
     @cached_property
     def together(self) -> Together | None:
+        if self.validation is not None and not self.validation.has_skill:
+            return None
         return together_of(self.model, self.X, self.weights, self._notable[:MOST_COLUMNS], self._groups, self.threads)
 
     @property
@@ -101,6 +104,12 @@ class Section:
     @cached_property
     def panels(self) -> list[dict[str, Any]]:
         return columns.effect_panels(self.effects, self.positive)
+
+    @property
+    def constraints(self) -> list[tuple[str, int]]:
+        """Each column in which the model was made monotone, and its direction."""
+        directions = enumerate((self.training and self.training.monotonic) or ())
+        return [(name_of(self.model.schema, index), direction) for index, direction in directions if direction]
 
     @property
     def smoothing(self) -> list[tuple[str, float]]:

@@ -166,6 +166,15 @@ class Validation:
         found += [f"90% {self.scorer.regions} held {each.covered}" for each in self._usual_coverage()]
         return f"On {self.scheme.rows} ({self.scheme.method}): {', '.join(found)}. {self.scheme.advice}".rstrip()
 
+    def shortfalls(self) -> list[str]:
+        """A warning if the usual intervals or sets miss far more often than they should, and than chance explains."""
+        return [
+            f"The 90% {self.scorer.regions} held the truth for only {each.covered} of {self.scheme.rows}, so the model "
+            "is less sure of those than it says."
+            for each in self._usual_coverage()
+            if each.covered.value < _USUAL_CONFIDENCE - max(0.05, 2.5 * each.covered.error)
+        ]
+
     def _usual_coverage(self) -> list[Coverage]:
         return [each for each in self.coverage if each.confidence == _USUAL_CONFIDENCE]
 
