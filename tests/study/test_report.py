@@ -210,7 +210,7 @@ def test_a_report_shows_inline_and_gives_its_figures_and_tables(tmp_path):
 @pytest.mark.parametrize("as_target", [lambda y: y, lambda y: y > 0, lambda y: np.digitize(y, [-0.5, 0.5])])
 def test_the_page_names_the_pair_that_interacts(tmp_path, as_target):
     table = X.assign(heat=np.random.default_rng(1).normal(size=120))
-    y = as_target(np.where(X.site == "n", 3, 0) * X.dose + 0.5 * table.heat)
+    y = as_target(np.where(X.site == "n", 3, -0.7) * X.dose + 0.3 * table.heat)
     model = (sf.ForestRegressor if y.dtype.kind == "f" else sf.ForestClassifier)(20, random_state=0).fit(table, y)
     page, report = Page(model, tmp_path), sf.report(model)
     assert "The effect of dose depends on site" in page.text and "site = n site = s" in page.text
