@@ -21,7 +21,7 @@ from smoothforest.smoothing.layout import FIRST_NODE_END, Layout, node_at
 from smoothforest.trees.arrays import BLANKS_ONLY, Trees, starts_of
 
 ROOT_MASS = 0  # the slot that always holds 1
-_GROUP_ENDS = 512  # a group stops when it has brought in about this many, so that its table stays in the cache
+_GROUP_ENDS = 1024  # a group stops when it has brought in about this many, so that its table stays in the cache
 
 _END = np.dtype(
     [
@@ -31,6 +31,7 @@ _END = np.dtype(
         ("tree", np.uint32),  # whose positions of the levels it takes; 0 for numbers
         ("blank_right", np.bool_),
         ("has_new_input", np.bool_),  # whether its column or tree differs from that of the end before
+        ("is_twin", np.bool_),  # whether it differs from the end before only in where blanks go
     ],
     align=True,
 )
@@ -64,6 +65,7 @@ def write_program(trees: Trees, layout: Layout, weights: np.ndarray, sharpness: 
     group_of_end, ends = listed // max(len(ends), 1), ends[listed % max(len(ends), 1)]
     end_starts = starts_of(np.bincount(group_of_end))
     ends["has_new_input"] = _differs_from_last(group_of_end, ends["column"], ends["tree"])
+    ends["is_twin"] = ~(ends["has_new_input"] | _differs_from_last(ends["sharpness"], ends["threshold"]))
 
     mass_slot, end_slot = np.zeros((2, len(trees.jump)), np.uint32)
     mass_slot[left], mass_slot[left + 1] = 2 * layout.depth[left] - 1, 2 * layout.depth[left]
@@ -86,9 +88,9 @@ def _distinct_ends(
     """The ends, in the order of their inputs, and which of them each split has."""
     nodes = layout.splits
     fields = {
+        "blank_right": ~trees.blank_left[nodes],
         "threshold": layout.threshold[nodes].clip(-BLANKS_ONLY, BLANKS_ONLY) + 0.0,  # finite, and never minus zero
         "sharpness": sharpness,
-        "blank_right": ~trees.blank_left[nodes],
         "tree": np.where(trees.is_numeric[trees.feature[nodes]], 0, tree),
         "column": trees.feature[nodes],
     }

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smoothforest.compiled import compiled, inline
-from smoothforest.lanes import aligned_arrays, larger, load, smaller, store
+from smoothforest.lanes import aligned_arrays, any_lane, larger, load, smaller, store
 from smoothforest.smoothing.kernels import centred_distribution
 from smoothforest.smoothing.layout import FIRST_NODE_END, MINUS_INFINITY, PLUS_INFINITY
 from smoothforest.smoothing.steps import ROOT_MASS, Program
@@ -115,17 +115,22 @@ def _part_mass(at: _Places, lane: int, slots: Slots) -> Any:
 @inline
 def _fill_table(program: Program, group: int, is_gaussian: bool, X: np.ndarray, slots: Slots) -> None:
     """For a block of rows. Lanes without a row repeat the last."""
-    x, at = slots.x, FIRST_NODE_END * WIDTH
+    x, at, has_blanks = slots.x, FIRST_NODE_END * WIDTH, False
     for index in range(program.end_starts[group], program.end_starts[group + 1]):
         end = program.ends[index]
         if end.has_new_input:
             column, positions = end.column, program.positions[end.tree]
             for lane in range(WIDTH):
                 x[lane] = value_in(X, np.uint64(min(lane, len(X) - 1)), column, program.level_starts, positions)
-            store(x, WIDTH, smaller(load(x, 0, WIDTH), np.inf))
-            store(x, 0, larger(load(x, 0, WIDTH), -np.inf))
-        threshold, sharpness, side = end.threshold, end.sharpness, end.blank_right * WIDTH
-        for lane in range(0, len(X), _LANES):
-            distance = threshold - load(x, side + lane, _LANES)
-            store(slots.table, at + lane, centred_distribution(distance, sharpness, is_gaussian))
+            values = load(x, 0, WIDTH)
+            has_blanks = any_lane(values != values)
+            store(x, 0, larger(values, -np.inf))
+            store(x, WIDTH, smaller(values, np.inf))
+        if end.is_twin and not has_blanks:
+            store(slots.table, at, load(slots.table, at - WIDTH, WIDTH))
+        else:
+            threshold, sharpness, side = end.threshold, end.sharpness, end.blank_right * WIDTH
+            for lane in range(0, len(X), _LANES):
+                distance = threshold - load(x, side + lane, _LANES)
+                store(slots.table, at + lane, centred_distribution(distance, sharpness, is_gaussian))
         at += WIDTH

@@ -59,6 +59,22 @@ def draw_thresholds(block: Block, n_rows: int, width: int, stream: np.ndarray) -
 @inline
 def sum_left_of(thresholds: Any, x: np.ndarray, terms: Terms, node: Node, sums: np.ndarray, at: int) -> None:
     """One pass. The result goes to `sums[:, at : at + WIDTH]`."""
+    if has_classes(node):
+        _sum_classes_left_of(thresholds, x, terms, node, sums, at)
+        return
+    count = weight = target = zero = fill(thresholds, 0)
+    for row in range(node.n_rows):
+        is_left = load(x, row * WIDTH, WIDTH) <= thresholds
+        count = count + where(is_left, 1, zero)
+        weight = weight + where(is_left, terms.packed[row, WEIGHT], zero)
+        target = target + where(is_left, terms.packed[row, TARGET], zero)
+    store(sums, at, count)
+    store(sums, WEIGHT * sums.shape[1] + at, weight)
+    store(sums, TARGET * sums.shape[1] + at, target)
+
+
+@inline
+def _sum_classes_left_of(thresholds: Any, x: np.ndarray, terms: Terms, node: Node, sums: np.ndarray, at: int) -> None:
     room = sums.shape[1]
     count = first = second = third = zero = fill(thresholds, 0)
     for row in range(node.n_rows):
@@ -66,13 +82,8 @@ def sum_left_of(thresholds: Any, x: np.ndarray, terms: Terms, node: Node, sums: 
         count = count + where(is_left, 1, zero)
         first = first + where(is_left, terms.packed[row, 1], zero)
         second = second + where(is_left, terms.packed[row, 2], zero)
-        if has_classes(node):
-            third = third + where(is_left, terms.packed[row, 3], zero)
+        third = third + where(is_left, terms.packed[row, 3], zero)
     store(sums, at, count)
-    if not has_classes(node):
-        store(sums, WEIGHT * room + at, first)
-        store(sums, TARGET * room + at, second)
-        return
     store(sums, WEIGHT * room + at, first + second + third)
     if node.n_lines == TARGET + PER_SHEET:
         store(sums, TARGET * room + at, first)

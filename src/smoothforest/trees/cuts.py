@@ -45,8 +45,8 @@ class Terms(NamedTuple):
     """What each of the node's rows adds to the sums, packed so that one vector addition takes it all in.
 
     one output      1   weight   weight * target   0          on sheet 0
-    class line 0    1   weight   0                 0          on sheet 0
-    class line 4    1   0        weight            0          on sheet 1: three classes to a sheet of a histogram
+    first class     1   weight   0                 0          on sheet 0
+    fifth class     1   0        weight            0          on sheet 1: three classes to a sheet of a histogram
     """
 
     packed: np.ndarray  # (rows, TERMS)

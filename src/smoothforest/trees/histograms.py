@@ -48,6 +48,7 @@ class Marks(NamedTuple):
 class Bins(NamedTuple):
     of_row: np.ndarray  # the bin of each of the node's rows
     packed_ranks: np.ndarray  # the same for a block of coarse columns
+    lane_columns: np.ndarray  # (WIDTH,): that block's columns
     histogram: np.ndarray  # (sheets, bins * TERMS); zero between uses
     marks: Marks
 
@@ -59,7 +60,7 @@ def new_bins(most_bins: int, outputs: int) -> Bins:
     (histogram,) = aligned_arrays([most_sheets(outputs) * (most_bins // WIDTH + 1)], BLOCK, np.float64)
     histogram[:] = 0
     of_row, packed_ranks = np.zeros(most_bins, np.uint32), np.empty(most_bins, np.int64)
-    return Bins(of_row, packed_ranks, histogram.reshape(most_sheets(outputs), -1), marks)
+    return Bins(of_row, packed_ranks, np.empty(WIDTH, np.uint32), histogram.reshape(most_sheets(outputs), -1), marks)
 
 
 @inline

@@ -24,7 +24,8 @@ from smoothforest.trees.monotone import Monotone, forbid_disorder
 from smoothforest.trees.random_stream import uniform
 
 NO_COLUMN = -1
-_FEWEST_COARSE = 3  # columns that make a block worth its while
+_RANDOM, _ALL_PAIRS, _COARSE, _HISTOGRAM = range(4)  # the methods of listing cuts
+_FEWEST_COARSE, _MOST_RANKS_PER_ROW = 3, 3  # for a block of coarse columns to be worth its while
 
 
 class Rules(NamedTuple):
@@ -49,7 +50,7 @@ class Workspace(NamedTuple):
     cuts: Cuts
     block: Block
     bins: Bins
-    by_lane: np.ndarray  # (WIDTH,) uint32: a column, or its place in the pool
+    picks: np.ndarray  # (WIDTH,) uint32: the places in the pool of the columns being drawn
 
 
 class Split(NamedTuple):
@@ -69,16 +70,14 @@ def find_split(
     monotone: Monotone | None,
 ) -> Split:
     """As in scikit-learn, more columns than `columns_per_split` are drawn only while none of them can be split."""
-    is_small = rules.is_random or node.n_rows <= rules.few_rows
     # Two rows part in one way only, and such nodes are a third of all that split.
     is_pair = node.n_rows == 2 and not (rules.is_random or node.min_leaf_weight) and monotone is None
     wanted = rules.columns_per_split if node.n_rows > 2 else 1
-    thresholds = work.block.thresholds if rules.is_random else work.block.x  # of a block's cuts
     best, best_gain, n_drawn, n_tried = Split(NO_COLUMN, 0.0, False), FORBIDDEN, 0, 0
     while n_tried < wanted or (best.column == NO_COLUMN and n_tried < len(tree.pool)):
         if n_tried == n_drawn:
             n_drawn += min(max(wanted - n_drawn, 1), WIDTH)
-            _shuffle_forward(tree.pool, n_tried, n_drawn, tree.stream, work.by_lane)
+            _shuffle_forward(tree.pool, n_tried, n_drawn, tree.stream, work.picks)
         drawn = tree.pool[n_tried:n_drawn]
         if is_pair:
             one = value_in(columns.X, rows[0], drawn[0], columns.level_starts, tree.positions)
@@ -86,43 +85,84 @@ def find_split(
             if one < other or one > other:
                 return Split(int(np.int64(drawn[0])), min(one, other), False)
 
-        n_coarse, n_ranks = count_coarse(columns.coarse.n_values, drawn)
-        is_coarse = n_coarse >= (len(drawn) if is_small else _FEWEST_COARSE) and n_ranks < 3 * node.n_rows
-        chosen = drawn[: n_coarse if is_coarse else len(drawn) if is_small else 1]
-        n_tried += len(chosen)
-        any_blank = _any_of(columns.has_blanks, chosen)
-        if is_coarse:
-            n_cuts = _list_coarse(rows, chosen, n_ranks, any_blank, columns.coarse.ranks, node, work)
-        elif is_small:
-            fill_block(work.block.x, rows, chosen, columns, tree.positions)
-            if rules.is_random:
-                draw_thresholds(work.block, node.n_rows, len(chosen), tree.stream)
-            n_cuts = WIDTH if rules.is_random else WIDTH * node.n_rows
-            _list_in_block(thresholds, n_cuts, any_blank, work.block.x, work.terms, node, work.cuts)
-        else:
-            any_blank = look_up_ranks(work.bins.of_row, rows, chosen[0], columns, tree.level_ranks)
-            n_cuts = _list_by_rank(columns.n_ranks[chosen[0]], any_blank, work.bins, work.terms, node, work.cuts)
-
-        sides = 1 + any_blank
+        method, width, n_ranks = _choose_method(drawn, node.n_rows, columns.coarse.n_values, rules)
+        chosen, n_tried = drawn[:width], n_tried + width
+        n_cuts, sides = _list_cuts(method, rows, chosen, n_ranks, node, columns, tree, work)
         gain = score_cuts(work.cuts, n_cuts, sides, node)
         if monotone is not None:
             gain = forbid_disorder(monotone, chosen, work.cuts, n_cuts, sides, node)
-        if gain >= 0 and gain > best_gain * TIE:
-            by_lane = is_coarse or is_small
-            cut, blank_left = first_with_gain(work.cuts, n_cuts, sides, gain, by_lane)
-            column = chosen[cut % WIDTH if by_lane else 0]
-            if is_coarse:
-                rank, gains = cut // WIDTH, work.cuts.gains[np.int64(blank_left)]
-                if is_small:  # break ties as in any other block of a small node
-                    rank = first_tied_row(work.bins.packed_ranks, node.n_rows, cut % WIDTH, gains, gain)
-                value = columns.coarse.values[column, rank]
-            elif is_small:
-                value = thresholds[cut]
-            else:
-                row = rows[_first_in_bin(work.bins.of_row, node.n_rows, cut)]
-                value = value_in(columns.X, row, column, columns.level_starts, tree.positions)
-            best, best_gain = Split(int(np.int64(column)), value, blank_left), gain
+        if gain < 0 or gain <= best_gain * TIE:
+            continue
+
+        cut, blank_left = first_with_gain(work.cuts, n_cuts, sides, gain, method != _HISTOGRAM)
+        column = chosen[0 if method == _HISTOGRAM else cut % WIDTH]
+        if method == _HISTOGRAM:
+            row = rows[_first_in_bin(work.bins.of_row, node.n_rows, cut)]
+            value = value_in(columns.X, row, column, columns.level_starts, tree.positions)
+        elif method == _COARSE:
+            rank, gains = cut // WIDTH, work.cuts.gains[np.int64(blank_left)]
+            if node.n_rows <= rules.few_rows:  # break ties as in any other block of a small node
+                rank = first_tied_row(work.bins.packed_ranks, node.n_rows, cut % WIDTH, gains, gain)
+            value = columns.coarse.values[column, rank]
+        else:
+            value = work.block.thresholds[cut] if method == _RANDOM else work.block.x[cut]
+        best, best_gain = Split(int(np.int64(column)), value, blank_left), gain
     return best
+
+
+@inline
+def _choose_method(drawn: np.ndarray, n_rows: int, n_values: np.ndarray, rules: Rules) -> tuple[int, int, int]:
+    """How to list cuts next, in how many of the drawn columns, and up to which rank if they are coarse."""
+    if rules.is_random:
+        return _RANDOM, len(drawn), 0
+    is_small = n_rows <= rules.few_rows
+    n_coarse, n_ranks = count_coarse(n_values, drawn)
+    if n_coarse >= (len(drawn) if is_small else _FEWEST_COARSE) and n_ranks < _MOST_RANKS_PER_ROW * n_rows:
+        return _COARSE, n_coarse, n_ranks
+    if is_small:
+        return _ALL_PAIRS, len(drawn), 0
+    return _HISTOGRAM, 1, 0
+
+
+@inline
+def _list_cuts(
+    method: int,
+    rows: np.ndarray,
+    chosen: np.ndarray,
+    n_ranks: int,
+    node: Node,
+    columns: Columns,
+    tree: TreeState,
+    work: Workspace,
+) -> tuple[int, int]:
+    """Fill the table of sums. Returns the number of cuts, and of the sides on which to try the blanks."""
+    terms, cuts, block, bins = work.terms, work.cuts, work.block, work.bins
+    any_blank = _any_of(columns.has_blanks, chosen)
+    if method == _HISTOGRAM:
+        any_blank = look_up_ranks(bins.of_row, rows, chosen[0], columns, tree.level_ranks)
+        n_cuts = columns.n_ranks[chosen[0]]
+        if n_cuts > 2 * node.n_rows:
+            n_cuts = close_up_ranks(bins.of_row, node.n_rows, n_cuts, bins.marks)
+        sum_by_bin(bins.of_row, n_cuts, terms, node, bins.histogram, cuts.left)
+        if any_blank:  # they fill the last bin
+            copy_known(cuts, node.n_lines, max(n_cuts - 2, 0), 0)
+    elif method == _COARSE:
+        n_cuts = WIDTH * n_ranks
+        pack_ranks(bins.packed_ranks, rows, columns.coarse.ranks, chosen, bins.lane_columns)
+        sum_by_rank(bins.packed_ranks, len(chosen), n_ranks, terms, node, bins.histogram, cuts.left)
+        if any_blank:
+            copy_known(cuts, node.n_lines, max(n_cuts - WIDTH, 0), 1)
+    else:
+        fill_block(block.x, rows, chosen, columns, tree.positions)
+        thresholds, n_cuts = block.x, WIDTH * node.n_rows
+        if method == _RANDOM:
+            draw_thresholds(block, node.n_rows, len(chosen), tree.stream)
+            thresholds, n_cuts = block.thresholds, WIDTH
+        for at in range(0, n_cuts, WIDTH):
+            sum_left_of(load(thresholds, at, WIDTH), block.x, terms, node, cuts.left, at)
+        if any_blank:
+            sum_left_of(fill(load(thresholds, 0, WIDTH), np.inf), block.x, terms, node, cuts.known, 0)
+    return n_cuts, 1 + any_blank
 
 
 @inline
@@ -141,37 +181,6 @@ def _any_of(flags: np.ndarray, chosen: np.ndarray) -> bool:
     for index in range(len(chosen)):
         found |= flags[chosen[index]]
     return found
-
-
-@inline
-def _list_in_block(
-    thresholds: np.ndarray, n_cuts: int, any_blank: bool, x: np.ndarray, terms: Terms, node: Node, cuts: Cuts
-) -> None:
-    if any_blank:
-        sum_left_of(fill(load(x, 0, WIDTH), np.inf), x, terms, node, cuts.known, 0)
-    for at in range(0, n_cuts, WIDTH):
-        sum_left_of(load(thresholds, at, WIDTH), x, terms, node, cuts.left, at)
-
-
-@inline
-def _list_coarse(
-    rows: np.ndarray, chosen: np.ndarray, n_ranks: int, any_blank: bool, ranks: np.ndarray, node: Node, work: Workspace
-) -> int:
-    bins = work.bins
-    pack_ranks(bins.packed_ranks, rows, ranks, chosen, work.by_lane)
-    sum_by_rank(bins.packed_ranks, len(chosen), n_ranks, work.terms, node, bins.histogram, work.cuts.left)
-    if any_blank:
-        copy_known(work.cuts, node.n_lines, WIDTH * max(n_ranks - 1, 0), 1)
-    return WIDTH * n_ranks
-
-
-@inline
-def _list_by_rank(n_ranks: int, any_blank: bool, bins: Bins, terms: Terms, node: Node, cuts: Cuts) -> int:
-    n_bins = close_up_ranks(bins.of_row, node.n_rows, n_ranks, bins.marks) if n_ranks > 2 * node.n_rows else n_ranks
-    sum_by_bin(bins.of_row, n_bins, terms, node, bins.histogram, cuts.left)
-    if any_blank:  # they fill the last bin
-        copy_known(cuts, node.n_lines, max(n_bins - 2, 0), 0)
-    return n_bins
 
 
 @inline
