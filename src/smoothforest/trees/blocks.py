@@ -38,8 +38,13 @@ def fill_block(x: np.ndarray, rows: np.ndarray, chosen: np.ndarray, columns: Col
         store(x, row * WIDTH, blank)
     for lane in range(len(chosen)):
         column = chosen[lane]
-        for row in range(len(rows)):
-            x[row * WIDTH + lane] = value_in(columns.X, rows[row], column, columns.level_starts, positions)
+        lanes, numbers = x[lane::WIDTH], columns.X[:, column]
+        if columns.level_starts[column] == columns.level_starts[column + np.uint32(1)]:
+            for row in range(len(rows)):
+                lanes[row] = numbers[rows[row]]
+        else:
+            for row in range(len(rows)):
+                lanes[row] = value_in(columns.X, rows[row], column, columns.level_starts, positions)
 
 
 @inline

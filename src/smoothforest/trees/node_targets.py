@@ -80,8 +80,10 @@ def tally_classes(
 def _weigh_classes(terms: Terms, n_rows: int, by_turn: np.ndarray, weights: np.ndarray) -> tuple[float, int]:
     """Fill in each class's weight. Returns their sum, and how many are present."""
     n_turns = _TURNS if n_rows > 8 * _TURNS else 1
+    following = terms.line[0]
     for row in range(n_rows):
-        by_turn[row & (n_turns - 1), terms.line[row]] += terms.weight[row]
+        own, following = following, terms.line[row + 1]  # a row ahead, as in a histogram
+        by_turn[np.uint64(row & (n_turns - 1)), own] += terms.weight[row]
     for turn in range(1, n_turns):
         for label in range(len(weights)):
             by_turn[0, label] += by_turn[turn, label]
