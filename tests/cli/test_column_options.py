@@ -66,7 +66,9 @@ def test_a_mistake_in_these_options_is_named(data, options, message):
 
 @pytest.mark.parametrize(("text", "value"), [("-5:5", (-5, 5)), ("0:", (0, None)), (":1", (None, 1)), ("none", None)])
 def test_a_target_range_may_be_open_or_negative(text, value):
-    assert make_parser().parse_args(["fit", "t.csv", "--target", "y", "--target-range", text]).target_range == [("", value)]
+    assert make_parser().parse_args(["fit", "t.csv", "--target", "y", "--target-range", text]).target_range == [
+        ("", value)
+    ]
 
 
 def test_weights_and_order_give_pythons_model(tmp_path):

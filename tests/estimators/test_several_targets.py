@@ -129,6 +129,8 @@ def test_what_takes_one_target_says_how_to_give_one():
     model = fitted()
     with pytest.raises(ValueError, match=r"for_target\('yield'\)"):
         model.get_model()
+    with pytest.raises(ValueError, match="which output"):
+        model.explain(X).reasons()
     with pytest.raises(ValueError, match="one target at a time"):
         sf.SmoothedForestRegressor(FrozenEstimator(model.for_target(0)), rows="unseen").fit(X, Y)
     with pytest.raises(ValueError, match="one value for each"):
@@ -174,3 +176,10 @@ def test_a_pipeline_is_refitted_for_each_target():
     numbers = X[["dose", "watered"]].astype(float)
     pipeline = make_pipeline(SimpleImputer(), regressor("Forest", n_estimators=10)).fit(numbers, Y)
     assert sf.validate(pipeline, 2, X=numbers, y=Y)["cost"].has_skill
+
+
+@pytest.mark.parametrize("y", [Y, YIELD])
+def test_showing_a_model_in_a_notebook_refits_nothing(y):
+    model = fitted("SmoothedForest", y, n_estimators=5)
+    assert "SmoothedForestRegressor" in model._repr_html_() and "predict" in dir(model)
+    assert not any("importances" in vars(each.get_record()) for each in model.by_target())

@@ -219,7 +219,7 @@ def test_the_page_names_the_pair_that_interacts(tmp_path, as_target):
 
 def test_columns_that_add_up_are_said_to(tmp_path):
     text = Page(sf.AutoForestRegressor(random_state=0).fit(X, Y - 10), tmp_path).text
-    assert "None that matter" in text and "lowest: s highest: n" in text and "one of 120 rows" in text
+    assert "None that matter" in text and "← s n →" in text and "one of 120 rows" in text
 
 
 def test_the_page_tells_of_constraints_and_of_intervals_that_fail(tmp_path):

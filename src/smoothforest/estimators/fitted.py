@@ -24,7 +24,7 @@ from smoothforest.estimators.stacking import for_each_target, stacked_attribute
 from smoothforest.explaining.effects import Effect, effect_of
 from smoothforest.explaining.explanation import Explanation, explanation_of
 from smoothforest.model.file import save_models
-from smoothforest.model.model import Model, needs_one_target, position_of
+from smoothforest.model.model import Model, NeedsOneTarget, position_of
 from smoothforest.threads import thread_count
 
 
@@ -68,7 +68,7 @@ class Fitted(BaseEstimator):
     def get_model(self) -> Model:
         """The fitted model as plain data. Unlike `model_`, this computes nothing, so it may lack its uncertainty."""
         if self._of_targets:
-            raise needs_one_target(list(self._of_targets))
+            raise NeedsOneTarget.of(list(self._of_targets))
         if "_model" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._model
@@ -204,4 +204,6 @@ class Fitted(BaseEstimator):
 
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's display read every listed attribute, and these would start refits.
-        return [name for name in super().__dir__() if not name.startswith(("feature_importances_", "model_"))]
+        # So does scikit-learn's own __dir__, which is why it is not called.
+        names = [name for name in object.__dir__(self) if not name.startswith(("feature_importances_", "model_"))]
+        return [name for name in names if hasattr(self, name)]

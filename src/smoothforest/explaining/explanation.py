@@ -46,6 +46,7 @@ class Explanation:
     score_base_values: np.ndarray = field(repr=False)
     data: np.ndarray = field(repr=False)
     schema: Schema = field(repr=False)
+    _usual_output: Any = field(default=None, repr=False)
 
     def values_for(self, output: Any = None) -> np.ndarray:
         """(rows, columns), for one class or target.
@@ -53,14 +54,14 @@ class Explanation:
         Parameters
         ----------
         output : label, or one for each row, optional
-            One of `output_names`. By default the second of two.
+            One of `output_names`. By default the second of two classes.
         """
         if self.output_names is None:
             return self.values
-        names = self.output_names
-        if output is None and len(names) > 2:
+        names, output = self.output_names, self._usual_output if output is None else output
+        if output is None:
             raise ValueError(f"Say which output to explain: one of {', '.join(map(repr, names))}.")
-        labels = np.broadcast_to(np.array(names[-1] if output is None else output, object), len(self.values))
+        labels = np.broadcast_to(np.array(output, object), len(self.values))
         for label in set(labels) - set(names):
             raise ValueError(f"{label!r} is not among the outputs, which are {', '.join(map(repr, names))}.")
         return self.values[np.arange(len(labels)), :, list(map(names.index, labels))]
@@ -141,4 +142,5 @@ def explain_rows(model: Model, X: np.ndarray, background: Background, threads: i
     )
     names = [name_of(model.schema, index) for index in range(X.shape[1])]
     outputs = None if classes is None else classes.tolist()
-    return Explanation(values, base, names, outputs, score_values, score_base, X.copy(), model.schema)
+    usual = outputs[-1] if outputs and len(outputs) <= 2 else None
+    return Explanation(values, base, names, outputs, score_values, score_base, X.copy(), model.schema, usual)

@@ -17,7 +17,7 @@ from smoothforest.columns.stored import schema_from, schema_header
 from smoothforest.limits import MAX_MODEL_FILE_BYTES, check_limit, require
 from smoothforest.model.arrays import Arrays, part, prefixed
 from smoothforest.model.column_summary import pack_summary, unpack_summary
-from smoothforest.model.model import Model, needs_one_target
+from smoothforest.model.model import Model, NeedsOneTarget
 from smoothforest.model.packing_predictor import pack_predictor, unpack_predictor
 
 FORMAT_VERSION = 2
@@ -67,7 +67,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """The model in a file that has one target."""
     models = load_models(path)
     if len(models) > 1:
-        raise needs_one_target([model.target for model in models])
+        raise NeedsOneTarget.of([model.target for model in models])
     return models[0]
 
 

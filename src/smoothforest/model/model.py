@@ -99,8 +99,12 @@ def position_of(target: str | int, names: Sequence[str | None]) -> int:
     raise ValueError(f"{target!r} is neither the name nor the position of a target. {known}.")
 
 
-def needs_one_target(names: Sequence[str | None]) -> ValueError:
-    return ValueError(
-        f"This works on one target at a time, and the model has {len(names)}: {', '.join(map(repr, names))}. Take one "
-        f"with model.for_target({names[0]!r})."
-    )
+class NeedsOneTarget(ValueError, AttributeError):
+    """An AttributeError too, so that `hasattr` finds no attribute that only a model of one target has."""
+
+    @classmethod
+    def of(cls, names: Sequence[str | None]) -> "NeedsOneTarget":
+        return cls(
+            f"This works on one target at a time, and the model has {len(names)}: {', '.join(map(repr, names))}. Take "
+            f"one with model.for_target({names[0]!r})."
+        )

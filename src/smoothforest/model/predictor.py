@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.model.uncertainty import Uncertainty
 from smoothforest.model.intervals import Intervals
 from smoothforest.model.sets import Sets
+from smoothforest.model.uncertainty import Uncertainty
 from smoothforest.tasks.task import Task
 
 _NOT_CALIBRATED = (

@@ -18,6 +18,7 @@ from smoothforest.trees.sample import some_rows
 
 MOST_COLUMNS = 8
 _MOST_ROWS, _MOST_SETTINGS, _MOST_LEVELS_TRIED = 300, 4, 12
+_FEWEST_ROWS, _MOST_ROWS_TIMES_NODES = 32, 200_000_000  # a huge forest explains fewer rows
 _NOTABLE_SHARE = 0.01  # of the variance, for an interaction to be drawn
 
 
@@ -76,7 +77,8 @@ def reasons_of(
 ) -> Reasons | None:
     """Of more than two classes, for the one whose probability varies most."""
     background = Background.of_rows(X) if model.summary is None else Background.of_summary(model.summary)
-    explanation = explain_rows(model, X[some_rows(len(X), _MOST_ROWS, np.random.default_rng(0))], background, threads)
+    n_rows = int(np.clip(_MOST_ROWS_TIMES_NODES // len(model.ensemble.trees.jump), _FEWEST_ROWS, _MOST_ROWS))
+    explanation = explain_rows(model, X[some_rows(len(X), n_rows, np.random.default_rng(0))], background, threads)
     label, labels = None, explanation.output_names
     if labels is not None:
         label = labels[positive if len(labels) == 2 else explanation.values.sum(axis=1).std(axis=0).argmax()]
