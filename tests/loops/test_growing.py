@@ -108,6 +108,18 @@ def test_traversal_agrees_with_walking_the_trees(seed, rows):
     np.testing.assert_allclose(sum_of_trees(trees, weights, X, 2, bags), left_out)
 
 
+def test_many_rows_with_categories_find_their_leaves_and_are_left_unchanged():
+    trees, _ = grow(awkward_sample(0), Growth(9, 5), np.random.default_rng(0))
+    X = awkward_sample(2, 5000).X
+    X[-1] = np.nan  # only the last block has a blank
+    given, bags = X.copy(), np.random.default_rng(0).integers(2, size=(9, 5000), dtype=np.uint8)
+    expected = oracle.tree_values(trees, X)
+    np.testing.assert_array_equal(trees.value[find_leaves(trees, X)], expected)
+    left_out = np.einsum("tr,tro->ro", 1 - bags, expected)
+    np.testing.assert_allclose(sum_of_trees(trees, np.ones(9), X, 2, bags), left_out)
+    np.testing.assert_array_equal(X, given)
+
+
 def test_bags_draw_whole_units_evenly():
     sample = Sample(np.zeros((40, 1)), np.zeros(2, np.int64), np.zeros((40, 1)), np.ones(40), np.arange(40) // 2)
     rng = np.random.default_rng(0)

@@ -17,6 +17,7 @@ from smoothforest.trees.columns import value_in
 _BATCH = 256  # pairs under way at once
 _BLOCK = 2048  # rows that stay in the cache while the trees pass; more where a tree is what fills it
 _LEVELS = 3  # between two looks at which pairs have arrived
+_FEW_CATEGORIES = 16  # columns: more cost more to rewrite for each tree than to look up on the way down
 # Stand-ins of the right type for what a call does not use, so that one compiled loop serves every call.
 _NO_BAGS, _NO_LEAVES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.uint32)
 _NO_WEIGHTS, _NO_SUMS = np.zeros(0), np.zeros((0, 0))
@@ -62,17 +63,30 @@ def find_leaves(trees: Trees, X: np.ndarray, threads: int = 1, bags: np.ndarray 
 def _run(trees: Trees, X: np.ndarray, bags: np.ndarray | None, threads: int, out: _Output) -> None:
     takes_all = bags is None
     bags = _NO_BAGS if bags is None else np.ascontiguousarray(bags)
+    # For many rows it pays to write each tree's positions of the levels into a copy, which then holds only numbers.
+    rewrites = len(X) >= _BATCH and bool(0 < np.count_nonzero(~trees.is_numeric) <= _FEW_CATEGORIES)
+    seen = X.copy() if rewrites else X
 
     def traverse(rows: slice) -> None:
         room = np.empty((6, _BATCH), np.uint32)
-        _traverse(trees, X, rows.start, rows.stop, takes_all, bags, room, *out)  # Numba is slow to type a named tuple
+        # Numba is slow to type a named tuple, so `out` goes as its fields.
+        _traverse(trees, X, seen, rewrites, rows.start, rows.stop, takes_all, bags, room, *out)
 
     run_tasks(traverse, spans(len(X), 15 * trees.n_trees, threads), threads)
 
 
 @compiled
 def _traverse(
-    trees: Trees, X: np.ndarray, first: int, end: int, takes_all: bool, bags: np.ndarray, room: np.ndarray, *output: Any
+    trees: Trees,
+    X: np.ndarray,
+    seen: np.ndarray,
+    rewrites: bool,
+    first: int,
+    end: int,
+    takes_all: bool,
+    bags: np.ndarray,
+    room: np.ndarray,
+    *output: Any,
 ) -> None:
     out = _Output(*output)
     pairs, moving = _Pairs(room[0], room[1], room[2]), _Moving(room[3], room[4], room[5])
@@ -80,19 +94,33 @@ def _traverse(
     block_rows = max(_BLOCK, len(trees.jump) // n_trees)
     for block in range(first, end, block_rows):
         block_end = min(block + block_rows, end)
-        all_numbers = trees.level_starts[-1] == 0 and not _has_blanks(X, block, block_end)
+        all_numbers = (rewrites or trees.level_starts[-1] == 0) and not _has_blanks(X, block, block_end)
+        is_rewritten = rewrites and all_numbers
         tree, next_row = 0, block
         while tree < n_trees:
-            n_pairs = np.uint64(0)
-            while tree < n_trees and n_pairs < _BATCH:  # fill a batch, going on from where the last one stopped
+            if is_rewritten and next_row == block:
+                _write_positions(trees, tree, X, block, block_end, seen)
+            n_pairs, end_tree = np.uint64(0), tree + 1 if is_rewritten else n_trees
+            while tree < end_tree and n_pairs < _BATCH:  # fill a batch, going on from where the last one stopped
                 stop, root = min(block_end, next_row + _BATCH - int(np.int64(n_pairs))), trees.starts[tree]
                 for row in range(next_row, stop):
                     pairs.tree[n_pairs], pairs.row[n_pairs] = tree, row
                     moving.pair[n_pairs], moving.row[n_pairs], moving.node[n_pairs] = n_pairs, row, root
                     n_pairs += np.uint64(takes_all or bags[tree, row] == 0)
                 tree, next_row = (tree + 1, block) if stop == block_end else (tree, stop)
-            _descend(trees, X, all_numbers, pairs, moving, np.int64(n_pairs))
+            _descend(trees, seen, all_numbers, pairs, moving, np.int64(n_pairs))
             _hand_over(pairs, np.int64(n_pairs), trees.value, out)
+
+
+@inline
+def _write_positions(trees: Trees, tree: int, X: np.ndarray, first: int, end: int, seen: np.ndarray) -> None:
+    """For rows without blanks."""
+    for column in range(X.shape[1]):
+        positions = trees.positions[tree, trees.level_starts[column] : trees.level_starts[column + 1]]
+        if len(positions):
+            levels, written = X[first:end, column], seen[first:end, column]
+            for row in range(len(levels)):
+                written[row] = positions[np.uint32(levels[row])]
 
 
 @inline
