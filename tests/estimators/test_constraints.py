@@ -56,6 +56,17 @@ def test_a_true_constraint_costs_little_and_a_false_one_widens_the_intervals():
     assert np.mean((low < new_y) & (new_y < high)) > 0.85
 
 
+def test_a_constrained_column_keeps_its_interactions():
+    rng = np.random.default_rng(0)
+    X = rng.random((1200, 4))
+    y = 4 * X[:, 0] * X[:, 1] - X[:, 2] * X[:, 0] + 0.2 * rng.normal(size=1200)
+    free, constrained = (
+        regressor("AutoForest", monotonic_cst=each).fit(X[:200], y[:200]) for each in (None, [0, 1, -1, 0])
+    )
+    assert 1 - constrained.score(X[200:], y[200:]) < 1.05 * (1 - free.score(X[200:], y[200:]))
+    assert (constrained.predict_gradient(3 * X - 1)[:, 1:3] * [1, -1]).min() > -1e-6
+
+
 def test_every_column_can_be_constrained():
     x = np.linspace(0, 1, 50)[:, None]
     model = regressor("AutoForest", monotonic_cst=[1]).fit(x, np.sin(5 * x[:, 0]) + 3 * x[:, 0])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from made_up import awkward_sample
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, lsq_linear
 from scipy.stats import multivariate_normal
 
 from smoothforest.bumps.centres import distinct_rows, mixes_near
@@ -12,7 +12,7 @@ from smoothforest.bumps.process import Likelihood, Observed, Owners, Process, Va
 from smoothforest.bumps.shape import RATES, shapes_between
 from smoothforest.bumps.support import Support
 from smoothforest.bumps.term import Bumps
-from smoothforest.numerics.ridge import forward_selection, inverse_root, left_out_residuals
+from smoothforest.numerics.ridge import forward_selection, inverse_root, left_out_residuals, signed_ridge
 
 MIX = np.array([0.5, 0.3, 0.2])
 
@@ -113,3 +113,11 @@ def test_forward_selection_adds_the_feature_that_lowers_the_error_most():
         others = [each for each in range(10) if each not in expected]
         expected.append(min(others, key=lambda each: np.linalg.lstsq(design[:, [*expected, each]], targets)[1].sum()))
     assert forward_selection(design.T @ design, design.T @ targets, 5, np.ones(10)).tolist() == expected
+
+
+def test_signed_ridge_is_bounded_least_squares():
+    design, targets = np.split(np.random.default_rng(0).normal(size=(60, 13)), [12], axis=1)
+    signs = np.resize([1, -1, 0], 12)
+    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+    expected = lsq_linear(np.vstack([design, np.eye(12)]), np.append(targets, np.zeros(12)), bounds, "bvls").x
+    np.testing.assert_allclose(signed_ridge(design, targets, signs, 1.0)[:, 0], expected, atol=1e-9)

@@ -7,9 +7,9 @@ import numpy as np
 
 from smoothforest.blending.bench import Bench
 from smoothforest.blending.member import Member, lone_leaf
+from smoothforest.blending.monotone import made_safe
 from smoothforest.blending.weighing import Expectation, Weights
-from smoothforest.curves.monotone import made_monotone
-from smoothforest.curves.splines import Curves, apply_curves
+from smoothforest.curves.splines import Curves
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.numerics.calibration import Prior
 from smoothforest.numerics.losses import Loss
@@ -43,11 +43,15 @@ class Blend(NamedTuple):
             members=[member.times(matrix) for member in self.members], intercept=self.intercept @ matrix + shift
         )
 
-    def assemble(self, link: Link) -> tuple[Ensemble, np.ndarray]:
-        """The model, and the assessed rows' left-out scores under it."""
+    def made_safe(self, rng: np.random.Generator) -> "Blend":
+        """With the sample's monotonic constraints, if it has any."""
+        if self.bench.sample.monotonic is None:
+            return self
+        return self._replace(members=made_safe(self.members, self.bench, rng))
+
+    def ensemble(self, link: Link) -> Ensemble:
         members, basis = self.members, self.bench.basis
         intercept = self.intercept + np.sum([member.intercept for member in members], axis=0)
-        curves, moved = self._additive_term()
         forests = [(member.trees, member.bandwidths) for member in members if member.trees is not None]
         trees, sets = zip(
             *(forests or [(lone_leaf(basis.level_starts, len(intercept)), np.zeros(len(basis.base.reach)))]),
@@ -57,24 +61,15 @@ class Blend(NamedTuple):
         bandwidths = Bandwidths("gaussian", np.array(sets), set_of_tree)
         bumps = next((member.bumps for member in members if member.bumps is not None), None)
         weights = np.ones(len(set_of_tree))
-        ensemble = Ensemble(
-            snap_thresholds(join(trees), bandwidths), weights, intercept, link, bandwidths, curves, bumps
-        )
-        return ensemble, self.left_out + moved
+        snapped = snap_thresholds(join(trees), bandwidths)
+        return Ensemble(snapped, weights, intercept, link, bandwidths, self._curves(), bumps)
 
-    def _additive_term(self) -> tuple[Curves, np.ndarray | float]:
-        """Also how far constraints moved it at the assessed rows, so that a false one shows in the left-out errors."""
-        bench, basis = self.bench, self.bench.basis
-        coefficients = np.zeros((len(basis.is_bend), len(self.intercept)))
+    def _curves(self) -> Curves:
+        coefficients = np.zeros((len(self.bench.basis.is_bend), len(self.intercept)))
         for member in self.members:
             coefficients += 0 if member.coefficients is None else member.coefficients
-        free = basis.curves(coefficients)
-        free = free._replace(reach=free.reach * _cancellation(bench, coefficients))
-        if bench.sample.monotonic is None:
-            return free, 0.0
-        monotone, X = made_monotone(free, bench.sample.monotonic, bench.raw), bench.raw[bench.assessed]
-        before, after = (apply_curves(each, basis.level_starts, X).additive for each in (free, monotone))
-        return monotone, after - before
+        curves = self.bench.basis.curves(coefficients)
+        return curves._replace(reach=curves.reach * _cancellation(self.bench, coefficients))
 
 
 def _cancellation(bench: Bench, coefficients: np.ndarray) -> float:

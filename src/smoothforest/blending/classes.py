@@ -51,7 +51,7 @@ def blend_classes(
         rows, scores = sample.with_every_class(bench.assessed, blend.left_out)
         loss = Loss(sample.targets[rows], sample.evidence[rows], is_log_loss=True)
         blend = blend.transformed(*calibrate_classes(scores, loss, sample.task.ranks))
-    return blend, Softmax()
+    return blend.made_safe(rng), Softmax()
 
 
 def _makers(sample: Sample) -> dict[str, Maker]:

@@ -37,7 +37,7 @@ def bumps(bench: Bench, rng: np.random.Generator, beliefs: Beliefs) -> Member | 
     sample, raw, basis = bench.sample.take(bench.fitted), bench.raw[bench.fitted], bench.basis
     coordinates = coordinates_for(raw, sample.level_starts, sample.X)
     size = np.sqrt(coordinates.of(raw, sample.X).var(axis=0).sum()) or 1.0
-    coordinates = coordinates.scaled(sample.is_free / size)  # bumps cannot promise to be monotone
+    coordinates = coordinates.scaled(np.full(sample.n_columns, 1 / size))
     term_centre, term_scales = bench.terms.mean(axis=0), _to_unit_variance(bench.terms, basis.is_bend)
     unit = np.sqrt(sample.targets.var(axis=0).mean()) or 1.0
     rows = Observed(

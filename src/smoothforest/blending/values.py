@@ -61,6 +61,7 @@ def blend_values(
     loss = _loss_of(bench)
     shares = _expected_shares(members, loss)
     blend = blend_of(bench, members, Expectation(shares, np.ones(len(shares)), 1, _TRADE, _FACTOR), weigh_values, loss)
+    blend = blend.made_safe(rng)
     scale = scale.for_the_mean(blend.left_out[:, 0], y[bench.assessed], loss.evidence)
     blend = blend._replace(shares=dict.fromkeys(EXPECTED_SHARES, 0.0) | blend.shares)
     return blend.transformed(np.array([[scale.unit]]), scale.origin), link_within(bounds, y, scale.bend)

@@ -50,6 +50,10 @@ class AdditiveBasis:
         return np.append(of_curves, np.zeros(len(self.levels) + len(self.blank_columns), bool))
 
     @property
+    def is_curve(self) -> np.ndarray:
+        return np.arange(len(self.is_bend)) < self.values.shape[1] * len(self._curved)
+
+    @property
     def is_linear(self) -> np.ndarray:
         """The columns themselves, and the indicators."""
         of_curves = np.repeat(np.arange(self.values.shape[1]) == 0, len(self._curved))

@@ -28,7 +28,7 @@ class _AutoForest(Constrainable, Differentiable):
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator) -> Fit:
         blend, link = self._blend(sample, rng)
-        (ensemble, scores), rows = blend.assemble(link), blend.bench.assessed
+        ensemble, rows, scores = blend.ensemble(link), blend.bench.assessed, blend.left_out
         if self.max_trees is not None:
             whole, targets = ensemble, sample.targets[rows]
             with np.errstate(over="ignore"):

@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 PENALTIES = 10.0 ** np.arange(-4, 1.6, 0.25)  # relative to the kernel's mean eigenvalue
 _LIKELIHOOD_SHARE = 0.25
 _SMALLEST_HALF = 32
+_ROUNDS_OF_RETURN = 8
 
 
 class RidgePath(NamedTuple):
@@ -126,3 +127,22 @@ def forward_selection(gram: np.ndarray, along: np.ndarray, count: int, costs: np
         factors = np.vstack([factors, factor])
         left, along = left - factor**2, along - np.outer(factor, along[best] / length)
     return np.array(chosen)
+
+
+def signed_ridge(design: np.ndarray, targets: np.ndarray, signs: np.ndarray, penalty: float) -> np.ndarray:
+    """Ridge coefficients for one target, each with its sign or zero; a sign of 0 leaves it free.
+
+    Those with the wrong sign are set aside, and those that would help come back. The last rounds only set aside, so
+    the signs always hold.
+    """
+    gram, along = design.T @ design, design.T @ targets[:, 0]
+    gram[np.diag_indices_from(gram)] += penalty + 1e-12 * gram.diagonal().max()
+    is_used, rounds = np.ones(len(signs), bool), 0
+    while True:
+        solution, rounds = np.zeros(len(signs)), rounds + 1
+        solution[is_used] = cho_solve(cho_factor(gram[np.ix_(is_used, is_used)], check_finite=False), along[is_used])
+        would_help = ~is_used & ((along - gram @ solution) * signs > 0) & (rounds < _ROUNDS_OF_RETURN)
+        is_wrong = solution * signs < 0
+        if not (is_wrong.any() or would_help.any()):
+            return solution[:, None]
+        is_used = (is_used & ~is_wrong) | would_help

@@ -7,7 +7,7 @@ import numpy as np
 from smoothforest.columns.repeats import input_cells, is_table_of_counts
 from smoothforest.trees.sample import Sample, sums_by
 
-WELL_SUPPORTED = 10  # rows at which a cell's own mean counts half, even if cells seem to differ by chance alone
+WELL_SUPPORTED = 15  # rows at which a cell's own mean counts half, even if cells seem to differ by chance alone
 _MOST_TRUST = 0.98  # in one row's class
 
 
@@ -62,4 +62,4 @@ def trust_in(cells: Cells, judged: np.ndarray, surprises: np.ndarray, in_sample:
     deserved = counts * between / (counts * between + cells.within + 1e-12)
     deserved = np.minimum(deserved, 1 - (1 - _MOST_TRUST) / counts)
     way_left = np.sqrt((in_sample.sum() + 1e-12) / (surprises.sum() + 1e-12))
-    return np.maximum(1 - (1 - deserved) / min(way_left, 1), counts**2 / (counts**2 + WELL_SUPPORTED**2))
+    return np.maximum(1 - (1 - deserved) / min(way_left, 1), 1 / (1 + (WELL_SUPPORTED / counts) ** 3))
