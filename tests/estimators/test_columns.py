@@ -10,6 +10,8 @@ import pytest
 from made_up import classifier, mixed_frame, regressor, thirds, waves
 
 import smoothforest as sf
+from smoothforest.columns.frames import as_data
+from smoothforest.columns.inference import infer_schema
 from smoothforest.columns.order import OrderedLabels, as_labels, declared_order
 from smoothforest.columns.schema import DataWarning
 
@@ -226,3 +228,23 @@ def test_a_lazy_frame_is_collected():
     lazy = pl.from_pandas(frame).lazy()
     expected = regressor("Forest").fit(frame, y).predict(frame)
     np.testing.assert_array_equal(regressor("Forest").fit(lazy, y).predict(lazy), expected)
+
+
+@pytest.mark.parametrize("kind", ["str", "object", "mixed", "category", "polars", "enum", "arrow", "chunks"])
+def test_a_long_frame_is_encoded_as_its_short_parts_are(kind):
+    cells = ["b", "a", None, "", "c", "1", "True"] * 30
+    frame = {
+        "str": lambda: pd.DataFrame({"x": cells}),
+        "object": lambda: pd.DataFrame({"x": cells}, dtype=object),
+        "mixed": lambda: pd.DataFrame({"x": [*cells, 1, True]}, dtype=object),
+        "category": lambda: pd.DataFrame({"x": pd.Categorical(cells, ["unused", "c", "b", "a", "", "1", "True"])}),
+        "polars": lambda: pl.DataFrame({"x": cells}),
+        "enum": lambda: pl.DataFrame({"x": pl.Series(cells, dtype=pl.Enum(["c", "b", "a", "", "1", "True"]))}),
+        "arrow": lambda: pa.table({"x": cells}),
+        "chunks": lambda: pa.table({"x": pa.chunked_array([cells[:2], cells[4:]]).dictionary_encode()}),
+    }[kind]()
+    schema, _ = infer_schema(as_data(pd.DataFrame({"x": ["a", "b", "1", "True", None]})))
+    expected = np.vstack([schema.encode(as_data(frame[row : row + 9]), warn=False) for row in range(0, len(frame), 9)])
+    with pytest.warns(DataWarning, match="levels that training did not, such as 'c'"):
+        np.testing.assert_array_equal(schema.encode(as_data(frame)), expected)
+    np.testing.assert_array_equal(schema.encode(as_data(frame).take(slice(3, 90)), warn=False), expected[3:90])

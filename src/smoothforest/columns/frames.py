@@ -8,12 +8,13 @@ import numpy as np
 
 from smoothforest.columns.formats import Format, format_from
 from smoothforest.columns.order import declared_order
-from smoothforest.columns.table import Table
+from smoothforest.columns.table import Coded, Table
 from smoothforest.columns.values import DURATION, as_column, as_text, holds_durations
 from smoothforest.limits import MAX_COLUMNS, check_limit
 
 Data = np.ndarray | Table
 SOURCE_KEY = "smoothforest"  # in the attrs of a pandas frame from `read_table`
+_FEW_ROWS = 100  # which are quicker to read cell by cell
 
 
 def as_data(X: Any) -> Data:
@@ -57,35 +58,68 @@ def _checked(data: Any) -> Any:
 
 
 def _from_frame(frame: Any) -> Table:
-    import narwhals.stable.v2 as nw
-
-    names = tuple(map(_name_text, frame.columns))
+    given_names, native = frame.columns, frame.to_native()
+    names = tuple(map(_name_text, given_names))
     if len(set(names)) < len(names):
         raise ValueError(f"Two columns of X are both named {max(names, key=names.count)!r}. Rename one of them.")
-    columns, categorical, orders = [], set(), {}
-    attrs = getattr(frame.to_native(), "attrs", None)  # only pandas has them
-    source = json.loads(attrs.get(SOURCE_KEY, "{}")) if isinstance(attrs, dict) else {}
+    columns, categorical, orders, coded = [], set(), {}, {}
+    is_pandas = frame.implementation.is_pandas()
+    source = json.loads(native.attrs.get(SOURCE_KEY, "{}")) if is_pandas else {}
     written = source.get("formats", {})
     formats = {index: format_from(written[name]) for index, name in enumerate(names) if name in written}
-    for index, series in enumerate(frame.iter_columns()):
-        dtype = series.dtype
-        if isinstance(dtype, nw.Categorical | nw.Enum):
-            categorical.add(index)
-            values = np.fromiter(series.to_list(), object, len(series))
-            if order := declared_order(series.to_native()):
-                orders[index] = tuple(filter(None, as_text(as_column(np.array(order, object)))))
-        elif isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
-            values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-        else:
-            values = series.to_numpy()
+    # Wrapping a column in Narwhals takes longer than predicting a row, so pandas' plain numbers go without.
+    for index, series in enumerate((each for _, each in native.items()) if is_pandas else frame.iter_columns()):
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+            columns.append(as_column(series.values))
+            continue
+        series = frame.get_column(given_names[index]) if is_pandas else series
+        values, codes, is_categorical = _read_series(series)
         if values.ndim != 1:
             raise TypeError(f"Column {series.name!r} has several values in each cell.")
+        if is_categorical:
+            categorical.add(index)
+            if order := declared_order(series.to_native()):
+                orders[index] = tuple(filter(None, as_text(as_column(np.array(order, object)))))
         if holds_durations(values):
             formats[index] = Format(unit=DURATION)
-        columns.append(as_column(values))
-    is_numbered = list(frame.columns) == list(range(len(names)))
+        values = as_column(values)
+        if codes is not None:
+            coded[index], values = Coded(values, codes), values[codes]
+        columns.append(values)
+    is_numbered = given_names == list(range(len(names)))
     table = Table(None if is_numbered else names, tuple(columns), frozenset(categorical), orders, formats)
-    return replace(table, encoding=source.get("encoding"), is_numbered=is_numbered)
+    return replace(table, encoding=source.get("encoding"), is_numbered=is_numbered, coded=coded)
+
+
+def _read_series(series: Any) -> tuple[np.ndarray, np.ndarray | None, bool]:
+    """The values, or the different ones with each row's code, and whether their type is categorical."""
+    import narwhals.stable.v2 as nw
+
+    dtype = series.dtype
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+        return series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy(), None, False
+    is_categorical = isinstance(dtype, nw.Categorical | nw.Enum)
+    if (is_categorical or dtype == nw.String) and len(series) > _FEW_ROWS and (found := _factorised(series)):
+        return *found, is_categorical
+    if is_categorical:
+        return np.fromiter(series.to_list(), object, len(series)), None, True
+    return series.to_numpy(), None, False
+
+
+def _factorised(series: Any) -> Coded | None:
+    """By the frame's own library, which makes no Python object for each cell. None unless all cells are text."""
+    if series.implementation.is_pandas():
+        try:
+            codes, distinct = series.to_native().factorize()
+        except TypeError:  # a cell holds a list
+            return None
+        values = distinct.tolist()
+    else:
+        encoded = series.to_arrow().dictionary_encode()
+        codes, values = encoded.indices.cast("int64").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+    if set(map(type, values)) != {str}:  # True and 1 would have been merged
+        return None
+    return Coded(np.array([*values, None], object), codes)  # a blank's code is -1
 
 
 def _name_text(name: object) -> str:

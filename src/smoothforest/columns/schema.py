@@ -185,10 +185,9 @@ class Schema:
         else:
             matrix = np.empty(data.shape)
             for index, column in enumerate(self.columns):
-                values = column_of(data, index)
-                matrix[:, index] = codes = column.encode(values, self.label(index), first_row)
+                matrix[:, index] = codes = self._encode_column(data, index, first_row)
                 if column.levels and (unseen := np.flatnonzero(codes < 0)).size:
-                    example = as_text(values[unseen[:1]])[0]
+                    example = as_text(column_of(data, index)[unseen[:1]])[0]
                     notices[index] = f"has levels that training did not, such as {example!r}. They count as blanks."
                     matrix[unseen, index] = np.nan
         if np.isfinite(matrix).all():
@@ -203,12 +202,18 @@ class Schema:
                 notices.setdefault(index, "has blanks, and training had none. They follow most rows at each split.")
         return matrix
 
+    def _encode_column(self, data: Data, index: int, first_row: int = 0) -> np.ndarray:
+        column, coded = self.columns[index], data.coded.get(index) if isinstance(data, Table) else None
+        if column.levels and coded is not None and len(coded.values) <= len(coded.codes):
+            return column.encode(coded.values, self.label(index))[coded.codes]
+        return column.encode(column_of(data, index), self.label(index), first_row)
+
     def outside_training(self, data: Data) -> np.ndarray:
         """(rows, columns): where a number or date lies outside the training range, or a level was never seen."""
         data = self._without_text(data)
         outside = np.zeros(data.shape, bool)
         for index, column in enumerate(self.columns):
-            values = column.encode(column_of(data, index), self.label(index))
+            values = self._encode_column(data, index)
             outside[:, index] = (
                 values < 0 if column.kind == "category" else (values < column.low) | (values > column.high)
             )
