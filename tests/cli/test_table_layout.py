@@ -189,6 +189,13 @@ LONG = {
     "an open quote": long_text() + '1,2,3,"a\n',
     "empty rows": long_text({(900, 1): "?!"}).replace("\n3,", "\n\n3,") + ",,,\n",
     "a footnote": long_text() + "Source: the lab\n",
+    "footnotes below an empty row": long_text() + '\n \nSource: the lab\n"Dried, then weighed"\n',
+    "a short line": long_text() + "1,2\n" + long_text().partition("\n")[2],
+    "a long line": long_text() + "1,2,3,a,b\n",
+    "a delimiter too many": long_text() + "1,2,3,a,\n" + long_text().partition("\n")[2],
+    "a ragged cell of two lines": long_text() + '"Source:\nthe lab"\n',
+    "a wide title": "Trial,,,,,,\n" + long_text({(900, 1): "?!"}),
+    "an accent in a footnote": (long_text() + "Source: Université de Genève\n").encode("cp1252"),
     "joined files": long_text() * 2,
     "UTF-16": long_text({(900, 3): "é"}).encode("utf-16"),
 }
@@ -209,3 +216,38 @@ def test_a_long_file_reads_in_bulk_as_it_does_line_by_line(read, monkeypatch, ki
     found, said_in_bulk = outcome()
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
     assert said_in_bulk == said
+
+
+def test_footnotes_do_not_send_a_long_file_the_slow_way(read, monkeypatch):
+    stack, counts = delimited._stack, []
+    monkeypatch.setattr(delimited, "_LONG_FILE_BYTES", 0)
+    monkeypatch.setattr(delimited, "_stack", lambda rows, *rest: counts.append(len(rows)) or stack(rows, *rest))
+    assert len(read(LONG["footnotes below an empty row"])) == len(read(LONG["plain"]))
+    assert counts == [103, 101]
+
+
+@pytest.mark.parametrize(
+    "amounts", [100 / 2.0 ** np.arange(10), [0, 10, 20, 30, 60, 120, 240], [0, 10, 20, 30, 40, 100]], ids=len
+)
+def test_a_standard_that_is_the_sum_of_the_others_is_data(read, amounts):
+    rows = [[amount, amount / 10, round(amount * 0.004, 3)] for amount in np.array(amounts).tolist()]
+    assert len(read([["conc", "ml", "absorbance"], *rows])) == len(rows)
+
+
+def test_the_centre_of_a_mixture_design_is_never_skipped_unasked(read):
+    shares = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5], [0.333] * 3]
+    rows = [[*each, round(float(np.dot(each, [11.2, 30.4, 17.8])), 1)] for each in shares]
+    with pytest.raises(ValueError, match=r"Line 8 .* may hold totals or means"):
+        read([["a", "b", "c", "y"], *rows])
+
+
+@pytest.mark.parametrize(
+    "values", [[1011, 1012, 1010, 999], [997.1, 997.3, 997.6, 999.9], [-178, -177, -177, 99], [-117, -116, -116, -99]]
+)
+def test_a_value_of_the_others_size_is_no_code_for_a_blank(read, values):
+    assert read([["x"], *([value] for value in values)])["x"].tolist() == values
+
+
+def test_nitric_oxide_is_no_row_number(read):
+    assert read([["NO"], *([value * 37 % 101] for value in range(30))])["NO"].dtype == float
+    assert read([["NO"], *([value] for value in range(30))])["NO"].dtype != float

@@ -161,9 +161,11 @@ def _read(cells: Cells) -> Readings:
 
 def without_blanks(values: np.ndarray, blanks: tuple[str, ...]) -> np.ndarray:
     """The user's blank -999 is also -999.0, and that number in a workbook."""
+    if not blanks:
+        return values
     readings = [(parse(text, "point", ""), parse(text, "comma", "")) for text in blanks]
     named = [comma if point is None else point for point, comma in readings if (point, comma) != (None, None)]
-    return np.where(np.isin(values, np.array(named)), np.nan, values) if named else values
+    return np.where(np.isin(values, np.array(named)), np.nan, values)
 
 
 def are_codes(cells: Cells) -> bool:
@@ -219,6 +221,9 @@ def placeholders(values: np.ndarray, usual: tuple[float, float] | None = None) -
     others = np.append(values[~is_suspect & ~np.isnan(values)], usual or ())
     if len(others) < 2 or (low := others.min()) == (high := others.max()):
         return found
-    # A real 99 is common, and a lone negative number is odd at any distance.
-    reach = (high - low) * np.where(np.abs(values) == 99, 10, 3)
-    return is_suspect & ((values > high + reach) | (values < low - reach) | ((values < 0) & (low >= 0)))
+    sizes = np.abs(values)
+    reach = (high - low) * np.where(sizes == 99, 10, 3)  # a real 99 is common
+    # A code is chosen to look unlike the real values, so 999 among pressures of 1010 to 1013 is one of them.
+    is_unlike = (sizes > 1.5 * max(-low, high)) | (sizes < low / 1.5)
+    is_far = is_unlike & ((values > high + reach) | (values < low - reach))
+    return is_suspect & (is_far | ((values < 0) & (low >= 0)))  # a lone negative number is odd at any distance

@@ -43,7 +43,9 @@ def read_feature(cells: Cells) -> Readings | None:
     """As `read_values`, but row numbers are text, or the model would learn from the order of the rows."""
     is_identifier = _IDENTIFIER_NAME.fullmatch(str(cells.name)) and are_unique(cells)
     if is_identifier and all(text.isdigit() or text in BLANKS for text in cells.distinct.texts):
-        return None
+        whole = [int(text) for text in cells.distinct.texts if text.isdecimal()]
+        if cells.name != "NO" or whole == sorted(whole):  # or it is nitric oxide
+            return None
     return read_values(cells, f"name the column in {option('category')}")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -55,37 +55,66 @@ def _texts(column: Any, rows: np.ndarray) -> list[str]:
     return [cell if type(cell) is str else text_of(cell) for cell in column.to_pylist()]
 
 
-def read_even_lines(content: bytes, n_skipped: int, width: int, encoding: str, delimiter: str) -> Any:
-    """A table of texts with one row for each line after those skipped, or None if the lines are not so even."""
-    names, has_quotes = list(map(str, range(width))), b'"' in content
+class Body(NamedTuple):
+    """The lines of a text file below its top ones, without those that are empty."""
+
+    table: Any  # the texts of those that have the usual number of cells
+    lines: np.ndarray  # of its rows
+    ragged: dict[int, str]  # the others, by line
+
+    def column(self, index: int) -> Any:
+        """Beyond the usual cells, it is empty."""
+        is_usual = index < self.table.num_columns
+        return self.table.column(index) if is_usual else pa.chunked_array([pa.repeat("", len(self.lines))])
+
+
+def read_body(content: bytes, n_top: int, width: int, encoding: str, delimiter: str, spaces: str) -> Body | None:
+    """None if quotation marks keep a line from being one row. A line of nothing but `spaces` is empty."""
+    names, has_quotes, ragged = list(map(str, range(width))), b'"' in content, {}
     has_odd_quotes = has_quotes and (content.count(b'"') % 2 or (delimiter + ' "').encode() in content)
     if has_odd_quotes or not delimiter.isascii():  # Arrow would pass over an open quote, and keep one after a space
         return None
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
     try:
         table = csv.read_csv(
             pa.BufferReader(content),
-            csv.ReadOptions(skip_rows=n_skipped, column_names=names, encoding=encoding, use_threads=False),
+            csv.ReadOptions(skip_rows=n_top, column_names=names, encoding=encoding, use_threads=False),
             csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=has_quotes and '"',
                 ignore_empty_lines=False,
                 newlines_in_values=has_quotes,
+                invalid_row_handler=set_aside,
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowException:
         return None
-    if has_quotes and n_skipped + table.num_rows != content.count(b"\n") + (not content.endswith(b"\n")):
+    n_lines = n_top + table.num_rows + len(ragged)
+    if has_quotes and n_lines != content.count(b"\n") + (not content.endswith(b"\n")):
         return None
-    return table
+    lines = np.delete(np.arange(n_lines + 1), [*range(n_top + 1), *ragged])
+    is_filled = np.zeros(len(lines), bool)
+    for column in table.columns:
+        is_filled |= pc.binary_length(pc.utf8_ltrim(column, spaces)).to_numpy() > 0
+        if is_filled.all():
+            return Body(table, lines, ragged)
+    return Body(table.filter(is_filled), lines[is_filled], ragged)
 
 
-def joined_store(top: Store, n_top: int, body: Any, marks: Sequence[str]) -> Store:
-    """A column's top rows, and its body below them. Plain numbers in the body are parsed at once, by Arrow."""
+def joined_store(others: Store, body: Any, is_body: np.ndarray, places: np.ndarray, marks: Sequence[str]) -> Store:
+    """A column of which each row is at some place in the body or among the others. Arrow parses the body's numbers."""
 
     def spell(rows: np.ndarray) -> list[str]:
-        split = np.searchsorted(rows, n_top)
-        return top.spell(rows[:split]) + _texts(body, rows[split:] - n_top)
+        if (in_body := is_body[rows]).all():
+            return _texts(body, places[rows])
+        texts = np.empty(len(rows), object)
+        texts[in_body], texts[~in_body] = _texts(body, places[rows[in_body]]), others.spell(places[rows[~in_body]])
+        return texts.tolist()
 
     sample = body.slice(0, 100).to_pylist()
     shown = [text for text in sample if not _COULD_BE_THOUSANDS.fullmatch(text)]
@@ -96,8 +125,9 @@ def joined_store(top: Store, n_top: int, body: Any, marks: Sequence[str]) -> Sto
         parsed = None if has_fractions else body.cast("int64")  # which is quicker
     if parsed is None and (parsed := _numbers(body, mark, has_words=not BLANKS.isdisjoint(sample))) is None:
         return Store(spell)
-    values = np.concatenate([np.full(n_top, np.nan), *(part.to_numpy(zero_copy_only=False) for part in parsed.chunks)])
-    has_codes = not has_fractions and (values[n_top:][pc.starts_with(body, "0").to_numpy()] >= 1).any()  # 007
+    values = np.full(len(is_body), np.nan)
+    values[is_body] = numbers = parsed.to_numpy()
+    has_codes = not has_fractions and (numbers[pc.starts_with(body, "0").to_numpy()] >= 1).any()  # 007
     return Store(spell) if has_codes else Store(spell, values, decimal=mark if has_fractions else "")
 
 

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from statistics import mode
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"]
 _NUDGE = b"de la\n"  # where a lone è or £ fits several code pages, these words tip it to the commonest
 _NO_DELIMITER = "\x1f"
+_SPACES = " \t\n\xa0\0\x1a"  # all that an empty row may hold
 _LONG_FILE_BYTES = 500_000
 
 
@@ -86,27 +88,30 @@ def _delimiter_of(top: list[str]) -> str:
     return dialect.delimiter or _NO_DELIMITER
 
 
-def _rows(file: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(file: Iterable[str], delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
     """Those that are not empty, each with its line."""
-    reader, line = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    reader, line = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True), first_line
     try:
         for row in reader:
-            if "".join(row).strip(" \t\n\xa0\0\x1a"):
+            if "".join(row).strip(_SPACES):
                 yield line, row
-            line = reader.line_num + 1
+            line = reader.line_num + first_line
     except csv.Error as error:
         raise ValueError(f"Cannot read the row at line {line} ({error}). Check its quotation marks.") from None
 
 
-def _stack(numbered: Iterable[tuple[int, list[str]]]) -> tuple[list[Store], np.ndarray, np.ndarray]:
+def _stack(
+    numbered: Iterable[tuple[int, list[str]]], n_others: int = 0, other_length: int = 0
+) -> tuple[list[Store], np.ndarray, np.ndarray]:
+    """The columns, and each row's line and length. Other rows that will join these count towards the limits."""
     found = list(islice(numbered, MAX_ROWS + TOP_ROWS + 1))
     if not found:
         raise ValueError("The table is empty.")
-    check_limit(len(found) - TOP_ROWS, MAX_ROWS, "rows")
+    check_limit(len(found) + n_others - TOP_ROWS, MAX_ROWS, "rows")
     lines, rows = zip(*found, strict=True)
     lengths = np.array(list(map(len, rows)))
     check_limit(width := int(lengths.max()), MAX_COLUMNS, "columns")
-    if is_mostly_empty(len(rows), width, lengths.sum()):
+    if is_mostly_empty(len(rows) + n_others, width, lengths.sum() + n_others * other_length):
         raise ValueError(f"Line {lines[lengths.argmax()]} has {width:,} cells, far more than the others. Correct it.")
     return [text_store(column) for column in padded(rows, width).T], np.array(lines), lengths
 
@@ -114,28 +119,25 @@ def _stack(numbered: Iterable[tuple[int, list[str]]]) -> tuple[list[Store], np.n
 def _in_bulk(
     content: bytes, top: list[str], encoding: str, delimiter: str, decimal: str | None
 ) -> tuple[list[Store], np.ndarray, np.ndarray] | None:
-    """As `_stack`, several times faster, if every line below the top ones is one row of the same length."""
-    from smoothforest.tables.arrow import joined_store, read_even_lines
+    """As `_stack`, several times faster, if each line is one row. Only the top and ragged ones go through `_stack`."""
+    from smoothforest.tables.arrow import joined_store, read_body
 
     try:
-        stores, lines, lengths = _stack(_rows(top, delimiter))
+        rows = list(_rows(top, delimiter))
     except ValueError:  # the top may end inside a quoted cell
         return None
-    width = int(lengths[-1])
-    if width < len(stores) or (table := read_even_lines(content, len(top), width, encoding, delimiter)) is None:
+    if not rows:
         return None
-    check_limit(table.num_rows, MAX_ROWS, "rows")
+    width = mode(len(cells) for _, cells in reversed(rows))
+    if not content.isascii():
+        content.decode(encoding)  # which Arrow would not check in ragged lines
+    if (body := read_body(content, len(top), width, encoding, delimiter, _SPACES)) is None or not len(body.lines):
+        return None
+    rows += [row for line, text in body.ragged.items() for row in _rows([text], delimiter, line)]
+    stores, lines, lengths = _stack(rows, len(body.lines), width)
+    order = np.argsort(np.append(lines, body.lines), kind="stable")
+    is_body = order >= len(lines)
+    places = np.where(is_body, order - len(lines), order)
     marks = [decimal] if decimal else ["point"] if delimiter == "," and b'"' not in content else ["point", "comma"]
-    stores = [
-        joined_store(store, len(lines), column, marks) for store, column in zip(stores, table.columns, strict=True)
-    ]
-    # An empty row has no number in any column, which leaves few rows to look at.
-    empty = np.arange(len(lines), len(lines) + table.num_rows)
-    for store in stores:
-        empty = empty if store.typed is None else empty[np.isnan(store.typed[empty])]
-    for store in stores:
-        empty = empty[np.array([not text.strip() for text in store.spell(empty)], bool)]
-    if len(empty):
-        return None
-    below = len(top) + 1 + np.arange(table.num_rows)
-    return stores, np.append(lines, below), np.append(lengths, np.full(len(below), width))
+    stores = [joined_store(store, body.column(index), is_body, places, marks) for index, store in enumerate(stores)]
+    return stores, np.append(lines, body.lines)[order], np.append(lengths, np.full(len(body.lines), width))[order]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from statistics import mode
 
 from smoothforest.columns import dates, numbers
 from smoothforest.columns.text import BLANKS, VALUE_BLANKS, name_key
@@ -17,7 +18,7 @@ def is_value(text: str) -> bool:
 
 def find_header(top: Rows, wanted: Collection[str], lengths: Sequence[int]) -> int:
     """The first row that spans most of the table, and if possible names a wanted column."""
-    keys, usual_length = set(map(name_key, wanted)), Counter(reversed(lengths)).most_common(1)[0][0]
+    keys, usual_length = set(map(name_key, wanted)), mode(reversed(lengths))
     width = max(sum(map(bool, row)) for row in top)
     width = min(width, usual_length) if usual_length > 1 else width
     merits = []

@@ -19,13 +19,14 @@ class Numbers(NamedTuple):
     values: np.ndarray  # (rows, columns)
     clues: np.ndarray  # of each row: the score for having a label or blanks that data rows do not
     steps: np.ndarray  # of each column: the place that its values are rounded to, or 0 for whole numbers
+    is_sorted: np.ndarray  # of each column: whether it rises or falls through the table
 
     def take(self, rows: np.ndarray | slice) -> "Numbers":
-        return Numbers(self.values[rows], self.clues[rows], self.steps)
+        return self._replace(values=self.values[rows], clues=self.clues[rows])
 
     def narrowed(self) -> "Numbers":
         columns = np.unique(np.linspace(0, len(self.steps) - 1, _MOST_SCANNED_COLUMNS).astype(int))
-        return Numbers(self.values[:, columns], self.clues, self.steps[columns])
+        return Numbers(self.values[:, columns], self.clues, self.steps[columns], self.is_sorted[columns])
 
 
 class Found(NamedTuple):
@@ -57,6 +58,13 @@ def _running_spans(values: np.ndarray) -> _Span:
     return _Span(*(join.accumulate(each) for join, each in zip(_JOINS, _single_spans(values), strict=True)))
 
 
+def sorted_columns(values: np.ndarray) -> np.ndarray:
+    """Whether each column's ranks follow the order of the rows, or its reverse, but for a little noise."""
+    middle = (len(values) - 1) / 2
+    ranks, places = values.argsort(axis=0, kind="stable").argsort(axis=0) - middle, np.arange(len(values)) - middle
+    return np.abs(places @ ranks) > 0.9 * (places @ places)
+
+
 def last_place(values: np.ndarray) -> np.ndarray:
     """1 for 24 and 0.01 for 24.37: what a value may have been rounded to."""
     place = np.abs(values) * 1e-9
@@ -67,7 +75,7 @@ def last_place(values: np.ndarray) -> np.ndarray:
 
 def _scores(rows: Numbers, span: _Span) -> np.ndarray:
     """For each row, the evidence that it sums up its span. Minus infinity if most of its numbers do not."""
-    (values, clues, steps), (total, _, count, low, high) = rows, span
+    (values, clues, steps, is_sorted), (total, _, count, low, high) = rows, span
     rounding, mean, size = last_place(values) / 2, total / count, np.maximum(-low, high)
     spread = np.minimum((high - low) / 3.5, np.minimum(mean - low, high - mean))
 
@@ -77,10 +85,13 @@ def _scores(rows: Numbers, span: _Span) -> np.ndarray:
     is_sum = sum_error <= rounding + steps * np.sqrt(count) + slack * np.abs(total)
     sum_score = np.log(np.maximum(np.abs(total), spread) / (2 * sum_error)) + 5 * (np.abs(total) > 3 * size)
     sum_score[(total == high) | (total == low) | (count < 2)] = 0  # a lone term proves nothing
+    # A dilution series or a calibration ends in the sum of its steps, and so does all that is in proportion to it.
+    sum_score[np.ix_(clues == 0, is_sorted)] /= is_sorted.sum()
 
     is_mean = (np.abs(values - mean) <= 1.001 * rounding + steps / 2) & ~is_sum
     mean_score = np.log(spread / (2 * np.maximum(np.abs(values - mean), rounding)))
     mean_score[(count > 2) & (values == (low + high) / 2)] = 0  # the centre point of a design
+    mean_score[:, 1:][values[:, 1:] == values[:, :-1]] = 0  # and of a mixture, whose equal shares are one coincidence
 
     n_matches, n_cells = (is_sum | is_mean).sum(axis=1), (~np.isnan(values)).sum(axis=1)
     of_sums, of_means = (

@@ -88,7 +88,7 @@ def _numbers(sheet: Sheet) -> sums.Numbers | None:
     if is_labelled.any():  # a level such as "average" is no clue, since it is common
         is_rare = is_labelled.sum() <= max(3, len(values) / 50)
         clues += is_labelled * (sums.LABELLED if is_rare else min(4.0, -np.log(is_labelled.mean())))
-    return sums.Numbers(values, clues, np.where(steps < 1, steps, 0))
+    return sums.Numbers(values, clues, np.where(steps < 1, steps, 0), sums.sorted_columns(values[:200]))
 
 
 def _is_label(text: str) -> bool:
