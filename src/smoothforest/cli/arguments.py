@@ -14,6 +14,7 @@ COMMANDS = (
     "info",
     "compare",
     "export",
+    "compile",
 )
 
 
