@@ -18,6 +18,7 @@ from smoothforest.columns.frames import as_data
 from smoothforest.columns.schema import DataWarning
 from smoothforest.curves.splines import Curves
 from smoothforest.model.ensemble import Fade
+from smoothforest.model.intervals import Widening
 from smoothforest.tasks.links import Bounded
 from smoothforest.tasks.ranges import Bend, Range
 from smoothforest.trees.arrays import starts_of
@@ -81,6 +82,7 @@ _FITS = {name: (estimator, mixed_table(n_classes)) for name, (estimator, n_class
 _LINE = np.arange(8.0)[:, None]
 _BOOSTER = GradientBoostingClassifier(n_estimators=5, random_state=0).fit(*numeric_table(3, blanks=False, seed=1))
 _FITS |= {
+    "some splits part blanks": (sf.SmoothedForestClassifier(n_estimators=9, bandwidth=0.4), numeric_table(2)),
     "numbers only": (sf.SmoothedForestRegressor(n_estimators=50), numeric_table()),
     "smoothed booster": (
         sf.SmoothedForestClassifier(FrozenEstimator(_BOOSTER), rows="unseen"),
@@ -112,8 +114,8 @@ def _with_cancelling_bumps(model, X):
     rng, warped = np.random.default_rng(0), model.ensemble.warp(X)[0]
     coordinates = coordinates_for(X, model.schema.level_starts, warped)
     centres = coordinates.of(X, warped)[:10].repeat(2, axis=0)
-    centres = (centres + 1e-4 * rng.normal(size=centres.shape)).astype(np.float32).astype(np.float64)
-    heights = rng.normal(size=(10, 1, model.ensemble.trees.n_outputs)) * [[1e3], [-1e3]]
+    centres = (centres + 1e-5 * rng.normal(size=centres.shape)).astype(np.float32).astype(np.float64)
+    heights = rng.normal(size=(10, 1, model.ensemble.trees.n_outputs)) * [[1e4], [-1e4]]
     return {"bumps": Bumps(coordinates, centres, np.array([0.5, 0.3, 0.2]), heights.reshape(20, -1))}
 
 
@@ -155,6 +157,61 @@ def _fit(name):
         return sf.compress(estimator.set_params(random_state=0).fit(X, y), X, 4).get_model(), X
     estimator, (X, y) = _FITS[name]
     return estimator.set_params(random_state=0).fit(X, y).get_model(), X
+
+
+def training_rows(name):
+    return _fit(name)[1]
+
+
+def _uncertain(estimator, table, **changes):
+    model = estimator.set_params(random_state=0).fit(*table).complete_model()
+    return model.with_parts(uncertainty=replace(model.uncertainty, **changes)), table[0]
+
+
+def _skewed(bounds, bend):
+    """Intervals on a bent scale, which novelty widens. The targets lie between 0 and 100."""
+    X, y = mixed_table()
+    table = X, 100 / (1 + np.exp(1e6 + 2 - y))
+    model, _ = _uncertain(sf.ForestRegressor(30), table, bounds=bounds, bend=bend, shift=-0.3)
+    scale = replace(
+        model.uncertainty.scale, weights=np.full(model.uncertainty.scale.trees.n_trees, 0.01), intercept=np.full(1, 0.1)
+    )
+    return model.with_parts(uncertainty=replace(model.uncertainty, scale=scale, widening=Widening(0.3, 0.8, 0.1))), X
+
+
+def _with_holes():
+    """Ordered classes, of which the inputs mix up the outer ones."""
+    X, y = numeric_table(2)
+    codes = np.where(y, np.arange(len(y)) % 2 * 3, 1 + np.arange(len(y)) % 2)
+    return _uncertain(sf.ForestClassifier(20), (X, pd.Series(pd.Categorical.from_codes(codes, list("dbca"), True))))
+
+
+UNCERTAIN = {
+    "far from zero": lambda: _uncertain(sf.SmoothedForestRegressor(n_estimators=20), mixed_table()),
+    "no support": lambda: _uncertain(sf.ForestRegressor(20), numeric_table(), support=None),
+    "bounds": lambda: _skewed(Range(10.0, 90.0), Bend()),
+    "floor": lambda: _skewed(Range(0.0), Bend(floor=-1.0)),
+    "ceiling": lambda: _skewed(Range(high=100.0), Bend(ceiling=101.0)),
+    "floor and ceiling": lambda: _skewed(Range(0.0, 100.0), Bend(-1.0, 101.0)),
+    "two classes": lambda: _uncertain(sf.ForestClassifier(20), mixed_table(2)),
+    "three classes": lambda: _uncertain(sf.SmoothedForestClassifier(n_estimators=20), mixed_table(3)),
+    "ordered classes": _with_holes,
+}
+
+
+@cache
+def uncertain_case(name, confidence=0.8, per_class=True):
+    """The model, rows near and far from its own, their answers, and their intervals or sets."""
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        model, table = UNCERTAIN[name]()
+        X = model.schema.encode(as_data(table))
+    rng = np.random.default_rng(0)
+    further = np.where(model.schema.is_numeric, X + 3 * (rng.permutation(X) - X), X)
+    rows = np.vstack([X, with_blanks(X), further])
+    answers = model.predictor.predict(rows)
+    if model.classes is None:
+        return model, rows, answers, model.predictor.intervals(rows, answers, confidence)
+    return model, rows, answers, model.predictor.sets(answers, confidence, per_class)
 
 
 @cache

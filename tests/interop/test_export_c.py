@@ -1,4 +1,3 @@
-import ctypes
 import re
 import shutil
 import subprocess
@@ -8,11 +7,14 @@ from dataclasses import fields, make_dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from export_cases import CASES, case, mixed_table
+from compiled_c import Compiled, compile_c
+from export_cases import CASES, UNCERTAIN, case, mixed_table, training_rows, uncertain_case
+from interop_rows import numeric_table
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 
 import smoothforest as sf
+from smoothforest.cli.app import main
 from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.file import save_model
 
@@ -20,35 +22,6 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning"),
     pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
 ]
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wvla", "-Werror"]
-
-
-def compile_c(folder, *arguments):
-    finished = subprocess.run(["cc", *STRICT, *arguments], cwd=folder, capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stderr[:3000]
-
-
-class Compiled:
-    def __init__(self, model, folder):
-        self.source = sf.to_c(model)
-        (folder / "model.c").write_text(self.source, "ascii")
-        compile_c(folder, "-O2", "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm")
-        self.library = ctypes.CDLL(str(folder / "model.so"))
-        self.library.model_level.restype = ctypes.c_double
-        self.n_classes = sum(map(int, re.findall(r"#define MODEL_N_CLASSES (\d+)", self.source)))
-        self.library.model_predict.restype = ctypes.c_int if self.n_classes else ctypes.c_double
-
-    def level(self, column, name):
-        return self.library.model_level(column, name.encode() if isinstance(name, str) else None)
-
-    def strings(self, name, count):
-        return [each.decode() for each in (ctypes.c_char_p * count).in_dll(self.library, name)]
-
-    def predict(self, rows):
-        """What the function returns, and the probabilities."""
-        rows, probabilities = np.ascontiguousarray(rows, np.float64), np.zeros((len(rows), self.n_classes))
-        pairs = zip(rows, probabilities, strict=True)
-        return np.array([self.library.model_predict(row.ctypes, out.ctypes) for row, out in pairs]), probabilities
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -60,6 +33,92 @@ def test_c_predicts_what_the_model_does(name, tmp_path):
     np.testing.assert_allclose(answers, expected, rtol=0, atol=tolerance * spread)
     if model.classes is not None:
         np.testing.assert_array_equal(returned, probabilities.argmax(axis=1))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_single_precision_is_right_to_a_thousandth(name, tmp_path):
+    model, rows, _, spread = case(name)
+    rows = rows[: 2 * len(training_rows(name))]  # not those that lie nearer to a threshold than a float can
+    far = np.where(model.schema.is_numeric, np.resize([3e38, -3e38, 1e12, -50], (8, 1)), rows[:8])
+    rows, compiled = np.vstack([rows, far]), Compiled(model, tmp_path, precision="single")
+    answers = compiled.predict(rows)[model.classes is not None]
+    np.testing.assert_allclose(answers, model.predictor.predict(rows), rtol=0, atol=1e-3 * max(spread, 1e-3))
+    assert "double" not in re.sub(r"/\*.*?\*/", "", compiled.source, flags=re.DOTALL)
+
+
+def test_only_numbers_that_a_float_cannot_hold_have_origins(tmp_path):
+    X, y = numeric_table()
+    estimator = sf.SmoothedForestRegressor(n_estimators=5, random_state=0)
+    assert "origin" not in sf.to_c(estimator.fit(np.add(X, [2020, 0, 0, 0]), y), precision="single").lower()
+    X = np.add(X, [1e9, -1.234567e12, 0, 0])
+    compiled = Compiled(estimator.fit(X, y - 1e10), tmp_path, precision="single")
+    np.testing.assert_allclose([*compiled.origins, compiled.answer_origin], [1e9, -1.234567e12, 0, 0, -1e10], 0, 1)
+    np.testing.assert_allclose(compiled.predict(X)[0], estimator.predict(X), rtol=0, atol=1e-3 * np.ptp(y))
+    assert not hasattr(compiled.library, "model_predict")
+
+
+def test_a_number_written_as_its_threshold_goes_the_same_way_in_single_precision(tmp_path):
+    tenths = np.arange(200)[:, None] / 10
+    estimator = sf.ForestRegressor(1, bootstrap=False, min_samples_leaf=1).fit(tenths, np.arange(200) % 2)
+    halves = (tenths + 0.05).round(2)
+    answers = Compiled(estimator, tmp_path, precision="single").predict(halves)[0]
+    np.testing.assert_allclose(answers, estimator.predict(halves), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("offset", "factor", "message"),
+    [(0.5, 1e-7, "column 0 differ too little"), (0, 1e-40, "column 0"), (0, 1e50, "too large")],
+)
+def test_what_floats_cannot_hold_is_refused(offset, factor, message):
+    X, y = numeric_table()
+    with pytest.raises(ValueError, match=message):
+        sf.to_c(sf.ForestRegressor(2, random_state=0).fit(offset + factor * X, y), precision="single")
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs the ARM compiler")
+def test_single_precision_calls_no_routine_for_doubles_on_a_microcontroller(tmp_path):
+    chip = "-Os", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"
+    models = [(case(name)[0], None) for name in ("auto, three classes", "hypsec per tree", "bend with both")]
+    for model, confidence in [*models, (uncertain_case("floor and ceiling")[0], 0.8)]:
+        (tmp_path / "model.c").write_text(sf.to_c(model, precision="single", confidence=confidence))
+        compile_c(tmp_path, *chip, "-c", "model.c", compiler="arm-none-eabi-gcc")
+        called = subprocess.check_output(["arm-none-eabi-nm", "-uj", "model.o"], cwd=tmp_path, text=True).split()
+        assert set(called) <= {"atanf", "sqrtf", "memcpy", "memset", "strcmp"}
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-6), ("single", 1e-3)])
+@pytest.mark.parametrize("name", UNCERTAIN)
+def test_c_gives_the_intervals_and_sets_of_python(name, precision, tolerance, tmp_path):
+    model, rows, answers, expected = uncertain_case(name)
+    compiled = Compiled(model, tmp_path, precision=precision, confidence=0.8)
+    infinite = np.full_like(rows[:1], np.inf)
+    if model.classes is None:
+        predictions, ends = compiled.predict_interval(rows)
+        np.testing.assert_allclose(predictions, answers, rtol=0, atol=tolerance * np.ptp(answers))
+        # The size of the error has steps, and a float may put a row on the other side of one.
+        n_strays = (np.abs(ends - expected) > tolerance * np.ptp(expected)).any(axis=1).sum()
+        assert n_strays <= (len(rows) // 100 if precision == "single" else 0)
+        assert np.isfinite(ends).all()
+        assert np.isnan(compiled.predict_interval(infinite)[1]).all()
+    else:
+        counts, members = compiled.predict_set(rows)
+        np.testing.assert_array_equal(members, expected)
+        np.testing.assert_array_equal(counts, expected.sum(axis=1))
+        assert not any(each.any() for each in compiled.predict_set(infinite))
+
+
+def test_the_command_takes_a_precision_and_a_confidence(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    estimator = sf.ForestRegressor(20, random_state=0).fit(*numeric_table())
+    estimator.save("model.sf")
+    options = "model.sf", "-o", "out", "--confidence", "0.8"
+    assert main(["export", *options, "--to", "onnx"]) == 0
+    assert b"interval" in (tmp_path / "out").read_bytes()
+    assert main(["export", *options, "--to", "c", "--precision", "single"]) == 0
+    assert main(["export", *options, "--to", "onnx", "--precision", "single"]) != 0
+    assert "is for --to c" in capsys.readouterr().err
+    assert "float model_predict_interval(" in (tmp_path / "out").read_text()
+    assert "model_predict_interval" in sf.to_c(estimator, confidence=0.8)
 
 
 def test_the_level_function_is_enough_to_encode_a_table(tmp_path):
@@ -152,6 +211,13 @@ def test_bad_arguments_are_named():
     for prefix in "", "2nd", "my model", "é", "a\n", None:
         with pytest.raises(ValueError, match="prefix must be"):
             sf.to_c(case("plain")[0], prefix=prefix)
+    with pytest.raises(ValueError, match="precision must be"):
+        sf.to_c(case("plain")[0], precision="half")
+    for confidence, message in (90, "between 0 and 1"), (0, "between 0 and 1"), (0.9999, "The most it supports"):
+        with pytest.raises(ValueError, match=message):
+            sf.to_c(uncertain_case("no support")[0], confidence=confidence)
+    with pytest.raises(ValueError, match="no intervals or sets to export"):
+        sf.to_c(case("plain")[0].with_parts(uncertainty=None), confidence=0.9)
     with pytest.raises(NotFittedError):
         sf.to_c(sf.ForestRegressor())
     with pytest.raises(TypeError, match="not a RandomForestRegressor"):

@@ -5,18 +5,19 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
-from export_cases import CASES, case, mixed_table
+from export_cases import CASES, UNCERTAIN, case, mixed_table, uncertain_case
 from interop_rows import numeric_table
 
 import smoothforest as sf
+from smoothforest.interop import boxes
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
 pytestmark = pytest.mark.filterwarnings("ignore::smoothforest.columns.schema.DataWarning")
 
 
-def session_of(model):
-    graph, options = sf.to_onnx(model), onnxruntime.SessionOptions()
+def session_of(model, **settings):
+    graph, options = sf.to_onnx(model, **settings), onnxruntime.SessionOptions()
     onnx.checker.check_model(graph, full_check=True)
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
@@ -91,9 +92,32 @@ def test_an_ordinal_has_levels_and_anything_else_in_it_is_a_blank():
     np.testing.assert_allclose(session.run(None, {"X": rows})[0], model.ensemble.predict(rows[:1])[0], rtol=1e-5)
 
 
-def test_a_tree_larger_than_a_chunk_is_smoothed_whole():
+@pytest.mark.parametrize("name", UNCERTAIN)
+def test_onnx_gives_the_intervals_and_sets_of_python(name):
+    model, rows, _, expected = uncertain_case(name)
+    session, output = session_of(model, confidence=0.8), ["interval" if model.classes is None else "set"]
+    found, of_infinity = (session.run(output, {"X": each})[0] for each in (rows, np.full_like(rows[:1], np.inf)))
+    assert session.get_modelmeta().custom_metadata_map["confidence"] == "0.8"
+    if model.classes is None:
+        tolerance = 1e-9 if model.ensemble.bandwidths is None else 1e-5
+        np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * np.ptp(expected))
+        assert np.isnan(of_infinity).all()
+    else:
+        np.testing.assert_array_equal(found, expected, strict=True)
+        assert not of_infinity.any()
+
+
+def test_sets_can_hold_on_average_rather_than_in_each_class():
+    model, rows, _, expected = uncertain_case("three classes", per_class=False)
+    assert (expected != uncertain_case("three classes")[3]).any()
+    found = session_of(model, confidence=0.8, per_class=False).run(["set"], {"X": rows})[0]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_deep_trees_are_smoothed_whole_in_groups(monkeypatch):
+    monkeypatch.setattr(boxes, "_GROUP_SPLITS", 1000)
     X, y = numeric_table(n_rows=4000)
-    estimator = sf.SmoothedForestRegressor(n_estimators=2, bandwidth=0.2, random_state=0).fit(X, y)
+    estimator = sf.SmoothedForestRegressor(n_estimators=3, bandwidth=0.2, random_state=0).fit(X, y)
     answers = session_of(estimator).run(None, {"X": X[:100]})[0]
     np.testing.assert_allclose(answers, estimator.predict(X[:100]), rtol=0, atol=1e-5 * np.ptp(y))
 

@@ -7,17 +7,22 @@ import numpy as np
 
 from smoothforest.bumps.coordinates import BLANK, Coordinates
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.model.intervals import Intervals
 from smoothforest.model.model import Model
+from smoothforest.model.predictor import Predictor
+from smoothforest.model.sets import Sets
 from smoothforest.smoothing.traversal import Bandwidths
 from smoothforest.trees.arrays import Trees, starts_of
 
 BUMP_REACH = 80.0  # the squared distance past which a bump counts as zero
 LARGEST_EXPONENT = 700.0  # of a bend
-# Add a name here once both exporters compute it.
-ENSEMBLE_PARTS = {"trees", "weights", "intercept", "link", "bandwidths", "curves", "bumps", "repeats", "fade"}
+# Add a name to these once both exporters compute it.
+_INTERVAL_PARTS = {"scores", "support", "scale", "bounds", "bend", "shift", "widening"}
+_SCALE_PARTS = {"trees", "weights", "intercept", "link"}
+_ENSEMBLE_PARTS = {"trees", "weights", "intercept", "link", "bandwidths", "curves", "bumps", "repeats", "fade"}
 
 
-def model_of(source: Any) -> Model:
+def model_of(source: Any, with_uncertainty: bool = False) -> Model:
     if isinstance(source, Model):
         return source
     if not hasattr(source, "get_model"):
@@ -26,10 +31,10 @@ def model_of(source: Any) -> Model:
             "with smoothforest.load, and take the estimator out of a pipeline or search."
         )
     model: Model = source.get_model()
-    return model
+    return source.complete_model() if with_uncertainty else model
 
 
-def check_parts(whole: Any, known: set[str]) -> None:
+def _check_parts(whole: Any, known: set[str]) -> None:
     """Refuse a dataclass with a part that an export would leave out."""
     for field in fields(whole):
         if field.name not in known and getattr(whole, field.name) is not None:
@@ -46,11 +51,48 @@ class Forest(NamedTuple):
 
 def forests_of(ensemble: Ensemble) -> dict[str, Forest]:
     """The trees of `repeats` stay apart, since a row takes one path through each."""
-    check_parts(ensemble, ENSEMBLE_PARTS)
+    _check_parts(ensemble, _ENSEMBLE_PARTS)
     forests = {"trees": Forest(ensemble.trees, ensemble.weights, ensemble.bandwidths)}
     if ensemble.repeats is not None:
         forests["repeats"] = Forest(ensemble.repeats, np.ones(ensemble.repeats.n_trees), None)
     return forests
+
+
+class IntervalRule(NamedTuple):
+    """Intervals at one confidence."""
+
+    intervals: Intervals
+    reaches: np.ndarray  # from the prediction to the low and high ends, in sizes of the error
+
+    @property
+    def unit(self) -> float:
+        """About the usual size. Sizes are squared in this unit, so that none overflows."""
+        scale = self.intervals.scale
+        return float(abs(scale.intercept[0]) + np.abs(scale.weights).sum() * np.abs(scale.trees.value).mean()) or 1.0
+
+
+class SetRule(NamedTuple):
+    """Sets at one confidence."""
+
+    thresholds: np.ndarray  # (classes,) float32: the most that 1 - probability may be
+    ranks: np.ndarray | None  # of ordered classes, whose sets have no holes
+
+
+def rule_of(predictor: Predictor, confidence: float | None, per_class: bool) -> IntervalRule | SetRule | None:
+    if confidence is None:
+        return None
+    uncertainty = predictor.uncertainty
+    if isinstance(uncertainty, Sets):
+        return SetRule(uncertainty.thresholds(confidence, per_class), uncertainty.task.ranks)
+    if not isinstance(uncertainty, Intervals):
+        raise ValueError(
+            "This model has no honest measure of its errors, so it has no intervals or sets to export. Leave out the "
+            "confidence, or call calibrate_intervals(X, y) on rows that it has not seen."
+        )
+    _check_parts(uncertainty, _INTERVAL_PARTS)
+    _check_parts(uncertainty.scale, _SCALE_PARTS)
+    shift, quantile = uncertainty.shift, uncertainty.quantile(confidence)
+    return IntervalRule(uncertainty, np.array([min(shift - quantile, 0), max(shift + quantile, 0)], np.float64))
 
 
 def never_empty(coordinates: Coordinates, points: np.ndarray) -> tuple[Coordinates, np.ndarray]:

@@ -13,9 +13,9 @@ from smoothforest.interop.onnx_builder import Builder, Value
 def bump_sum(onnx: Builder, bumps: Bumps, X: Value, warped: Value) -> Value:
     """(rows, outputs)"""
     coordinates, centres = never_empty(bumps.coordinates, bumps.centres)
-    squares = _squared_distances(onnx, _places(onnx, coordinates, X, warped), centres)
-    gaussian = onnx.Exp(onnx.Mul(onnx.Min(squares, BUMP_REACH), -RATES[0]))
-    gaussian = onnx.Mul(gaussian, onnx.cast(onnx.LessOrEqual(squares, BUMP_REACH), np.float64))
+    exponents = _squared_distances(onnx, _places(onnx, coordinates, X, warped), centres, -RATES[0])
+    least = -RATES[0] * BUMP_REACH
+    gaussian = onnx.Mul(onnx.Exp(onnx.Max(exponents, least)), onnx.cast(onnx.Greater(exponents, least), np.float64))
     terms, reached = [], RATES[0]
     for rate, share in zip(RATES, bumps.mix, strict=True):
         while reached < rate:
@@ -50,9 +50,9 @@ def _places(onnx: Builder, coordinates: Coordinates, X: Value, warped: Value) ->
     return onnx.Clip(onnx.Where(onnx.IsNaN(places), 0.0, places), -FURTHEST, FURTHEST)
 
 
-def _squared_distances(onnx: Builder, places: Value, points: np.ndarray) -> Value:
-    """(rows, points), by one product of matrices."""
+def _squared_distances(onnx: Builder, places: Value, points: np.ndarray, factor: float = 1.0) -> Value:
+    """(rows, points), times a factor, by one product of matrices."""
     points = points.astype(np.float64)
     with_lengths = onnx.Concat(places, onnx.ReduceSum(onnx.Mul(places, places), [1]), axis=1)
     factors = np.vstack([-2 * points.T, np.ones(len(points)), (points**2).sum(axis=1)])
-    return onnx.MatMul(onnx.Pad(with_lengths, [0, 0, 0, 1], 1.0), factors)
+    return onnx.MatMul(onnx.Pad(with_lengths, [0, 0, 0, 1], 1.0), factor * factors)

@@ -8,55 +8,81 @@ import numpy as np
 
 from smoothforest import __version__
 from smoothforest.columns.schema import Schema
-from smoothforest.interop.exported import model_of
+from smoothforest.interop.exported import IntervalRule, SetRule, model_of, rule_of
 from smoothforest.interop.onnx_builder import Builder, Value
 from smoothforest.interop.onnx_links import apply_link
 from smoothforest.interop.onnx_scores import cells_per_row, scores_of
+from smoothforest.interop.onnx_uncertainty import interval_ends, set_members
 from smoothforest.model.model import Model
+from smoothforest.model.predictor import Predictor
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**18, 16
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2**18, 16, 2048
 _INPUT = (
     "The columns in the order of the metadata 'columns'. A blank is NaN, a date is seconds since 1970 in UTC, and a "
     "category is the index of its level there."
 )
 
 
-def to_onnx(model: Any) -> "ModelProto":
-    """An ONNX model that predicts as the fitted estimator `model` does.
+def to_onnx(model: Any, *, confidence: float | None = None, per_class: bool = True) -> "ModelProto":
+    """An ONNX model that predicts as `model` does.
 
-    Its input "X" is (rows, columns) float64, where a category is its level's index in the metadata "columns". The
-    outputs are "prediction", or "label" and "probabilities".
+    Parameters
+    ----------
+    model : fitted estimator
+    confidence : float, optional
+        Adds the output "interval", as from `predict_interval`, or "set", as from `predict_set`, at this confidence.
+    per_class : bool, default=True
+        As in `predict_set`.
+
+    Returns
+    -------
+    onnx.ModelProto
+        Its input "X" is (rows, columns) float64, where a category is its level's index in the metadata "columns". The
+        outputs are "prediction", or "label" and "probabilities".
     """
-    model, onnx = model_of(model), Builder()
-    schema, ensemble, classes = model.schema, model.ensemble, model.classes
-    X = _read(onnx, schema, "X")
-
-    def block_scores(block: Value) -> Value:
-        return scores_of(onnx, ensemble, block)
-
-    most_rows = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // cells_per_row(ensemble))
-    scores = _in_blocks(onnx, block_scores, X, len(schema.columns), most_rows)
-    answers = apply_link(ensemble.link, onnx, scores, ensemble.trees.n_outputs)
-    n_infinite = onnx.ReduceSum(onnx.cast(onnx.IsInf(X), np.int64), [1])
-    answers = onnx.Where(onnx.Greater(n_infinite, 0), np.nan, answers)
-    if classes is None:
-        outputs = [onnx.describe(onnx.Squeeze(answers, [1], name="prediction"), np.float64, ["rows"])]
-    else:
-        labels = np.array(classes.tolist(), object if isinstance(classes[0], str) else None)
-        probabilities = onnx.Slice(answers, [-len(classes)], [len(classes) + 1], [1], name="probabilities")
-        label = onnx.Gather(labels, onnx.ArgMax(probabilities, axis=1, keepdims=0), name="label")
-        outputs = [
-            onnx.describe(label, labels.dtype, ["rows"]),
-            onnx.describe(probabilities, np.float64, ["rows", len(classes)]),
-        ]
+    model, onnx = model_of(model, confidence is not None), Builder()
+    schema, rule = model.schema, rule_of(model.predictor, confidence, per_class)
+    outputs = _outputs(onnx, model.predictor, rule, _read(onnx, schema, "X"))
     inputs = [onnx.describe("X", np.float64, ["rows", len(schema.columns)], _INPUT)]
     graph: ModelProto = onnx.finish(inputs, outputs, producer_name="smoothforest", producer_version=__version__)
-    for key, value in _metadata(model).items():
+    metadata = _metadata(model) | ({} if confidence is None else {"confidence": float(confidence)})
+    for key, value in metadata.items():
         graph.metadata_props.add(key=key, value=json.dumps(value))
     return graph
+
+
+def _outputs(onnx: Builder, predictor: Predictor, rule: IntervalRule | SetRule | None, X: Value) -> list[Any]:
+    ensemble, classes = predictor.ensemble, predictor.task.classes
+    is_refused = onnx.Greater(onnx.ReduceSum(onnx.cast(onnx.IsInf(X), np.int64), [1]), 0)
+
+    def block_answers(block: Value) -> Value:
+        answers = apply_link(ensemble.link, onnx, scores_of(onnx, ensemble, block), ensemble.trees.n_outputs)
+        if isinstance(rule, IntervalRule):
+            return onnx.Concat(answers, interval_ends(onnx, rule, block, answers), axis=1)
+        return answers
+
+    most_rows = max(_LEAST_BLOCK_ROWS, min(_MOST_BLOCK_ROWS, _BLOCK_CELLS // cells_per_row(ensemble)))
+    answers = onnx.Where(is_refused, np.nan, _in_blocks(onnx, block_answers, X, ensemble.trees.n_columns, most_rows))
+    if classes is None:
+        outputs = [onnx.describe(onnx.Gather(answers, 0, axis=1, name="prediction"), np.float64, ["rows"])]
+        if isinstance(rule, IntervalRule):
+            outputs.append(onnx.describe(onnx.Slice(answers, [1], [3], [1], name="interval"), np.float64, ["rows", 2]))
+        return outputs
+
+    labels = np.array(classes.tolist(), object if isinstance(classes[0], str) else None)
+    probabilities = onnx.Slice(answers, [-len(classes)], [len(classes) + 1], [1], name="probabilities")
+    likeliest = onnx.ArgMax(probabilities, axis=1, keepdims=0)
+    outputs = [
+        onnx.describe(onnx.Gather(labels, likeliest, name="label"), labels.dtype, ["rows"]),
+        onnx.describe(probabilities, np.float64, ["rows", len(classes)]),
+    ]
+    if isinstance(rule, SetRule):
+        members = onnx.And(set_members(onnx, rule, probabilities, likeliest), onnx.Not(is_refused), name="set")
+        outputs.append(onnx.describe(members, np.bool_, ["rows", len(classes)]))
+    return outputs
 
 
 def _metadata(model: Model) -> dict[str, Any]:

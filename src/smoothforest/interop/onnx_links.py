@@ -58,3 +58,12 @@ def apply_bend(bend: Bend, onnx: Builder, scores: Value) -> Value:
     if not bend.has_floor:
         return onnx.Sub(ceiling, falling)
     return onnx.Add(floor, onnx.Div(ceiling - floor, onnx.Add(falling, 1.0)))
+
+
+def straighten(bend: Bend, onnx: Builder, values: Value) -> Value:
+    tiny, terms = np.finfo(np.float64).tiny, []
+    if bend.has_floor:
+        terms.append(onnx.Log(onnx.Max(onnx.Sub(values, float(bend.floor)), tiny)))
+    if bend.has_ceiling:
+        terms.append(onnx.Neg(onnx.Log(onnx.Max(onnx.Sub(float(bend.ceiling), values), tiny))))
+    return onnx.Sum(*terms) if terms else values

@@ -7,8 +7,12 @@ from smoothforest.interop.exported import Forest, forests_of, outline_of
 from smoothforest.interop.onnx_builder import Builder, Value
 from smoothforest.interop.onnx_bumps import bump_sum, novelty_squared
 from smoothforest.interop.onnx_curves import apply_curves
-from smoothforest.interop.onnx_trees import CHUNK, plain_sum, smoothed_sum
+from smoothforest.interop.onnx_smoothed import smoothed_sum
+from smoothforest.interop.onnx_trees import plain_sum
 from smoothforest.model.ensemble import Ensemble
+
+_BLANKS = np.array([np.inf, -np.inf])
+_SMOOTHED_CELLS = 4096  # about the products in one round of a group of trees
 
 
 def scores_of(onnx: Builder, ensemble: Ensemble, X: Value) -> Value:
@@ -31,7 +35,7 @@ def cells_per_row(ensemble: Ensemble) -> int:
     for trees, _, bandwidths in forests_of(ensemble).values():
         sizes.append(trees.n_columns + trees.n_trees * int(np.count_nonzero(~trees.is_numeric)))
         largest_tree = int(np.diff(trees.starts).max()) // 2
-        sizes.append(trees.n_trees * trees.n_outputs if bandwidths is None else max(CHUNK, largest_tree))
+        sizes.append(trees.n_trees * trees.n_outputs if bandwidths is None else max(_SMOOTHED_CELLS, largest_tree))
     return max(sizes)
 
 
@@ -39,8 +43,13 @@ def _curve_terms(onnx: Builder, curves: Curves, level_starts: np.ndarray, X: Val
     """What the trees see of the rows, and the parts of the additive term."""
     warped, terms = X, [onnx.MatMul(onnx.cast(onnx.IsNaN(X), np.float64), curves.blank_effects)]
     if level_starts[-1]:
-        effects = _with_blank_levels(curves.level_effects, level_starts, 0)
-        terms.append(onnx.ReduceSum(onnx.Gather(effects, _levels(onnx, level_starts, X)), [1], keepdims=0))
+        categories = np.flatnonzero(n_levels := np.diff(level_starts))
+        effects = np.insert(
+            curves.level_effects, level_starts[categories + 1], 0, axis=0
+        )  # a row for each one's blanks
+        firsts = level_starts[categories] + np.arange(len(categories))
+        levels = onnx.Add(_level_or_last(onnx, X, categories, n_levels[categories]), firsts)
+        terms.append(onnx.ReduceSum(onnx.Gather(effects, levels), [1], keepdims=0))
     if len(curves.knots):
         curved, source = np.flatnonzero(np.diff(curves.knot_starts)), np.arange(len(curves.reach))
         of_curved, additive = apply_curves(onnx, curves, curved, onnx.columns(X, curved))
@@ -50,32 +59,26 @@ def _curve_terms(onnx: Builder, curves: Curves, level_starts: np.ndarray, X: Val
     return warped, terms
 
 
-def _forest_sum(onnx: Builder, forest: Forest, inputs: Value) -> Value:
+def _forest_sum(onnx: Builder, forest: Forest, X: Value) -> Value:
+    """Each input comes twice: with blanks that pass every threshold on the right, then on the left."""
     trees, outline = forest.trees, outline_of(forest.trees)
-    source = trees.feature[outline.splits].astype(np.int64)
-    if (on_level := ~trees.is_numeric[source]).any():
-        # A split on a category compares the level's position in its tree. Those follow the columns.
-        categories = np.flatnonzero(~trees.is_numeric)
-        pairs = np.stack([trees.owner[outline.splits], np.searchsorted(categories, source)])[:, on_level]
-        (tree, category), pair = np.unique(pairs, axis=1, return_inverse=True)
-        positions = _with_blank_levels(trees.positions.T, trees.level_starts, np.nan).T
-        levels = onnx.columns(_levels(onnx, trees.level_starts, inputs), category)
-        placed = onnx.Gather(positions.ravel(), onnx.Add(levels, tree * positions.shape[1]))
-        inputs = onnx.Concat(inputs, onnx.cast(placed, np.float64), axis=1)
-        source[on_level] = trees.n_columns + pair.ravel()
+    column, tree = trees.feature[outline.splits].astype(np.int64), trees.owner[outline.splits]
+    numbers = onnx.Unsqueeze(X, [2])
+    inputs, n_inputs = [onnx.Flatten(onnx.Where(onnx.IsNaN(numbers), _BLANKS, numbers))], trees.n_columns
+    source = column.copy()
+    # A split on a category compares the level's position in its tree. Those follow the columns.
+    for category in np.unique(column[~trees.is_numeric[column]]):
+        users, place = np.unique(tree[column == category], return_inverse=True)
+        positions = trees.positions[users, trees.level_starts[category] : trees.level_starts[category + 1]].T
+        table = np.vstack([positions.repeat(2, axis=1), np.tile(_BLANKS, len(users))], dtype=np.float32)
+        inputs.append(onnx.cast(onnx.Gather(table, _level_or_last(onnx, X, category, len(positions))), np.float64))
+        source[column == category] = n_inputs + place
+        n_inputs += len(users)
     tree_sum = plain_sum if forest.bandwidths is None else smoothed_sum
-    return tree_sum(onnx, forest, outline, inputs, source)
+    return tree_sum(onnx, forest, outline, onnx.Concat(*inputs, axis=1), source)
 
 
-def _with_blank_levels(by_level: np.ndarray, level_starts: np.ndarray, of_blanks: float) -> np.ndarray:
-    """With one more row after each category's levels."""
-    return np.insert(by_level, np.unique(level_starts)[1:], of_blanks, axis=0)
-
-
-def _levels(onnx: Builder, level_starts: np.ndarray, X: Value) -> Value:
-    """(rows, categories): indices into a table from `_with_blank_levels`."""
-    n_levels = np.diff(level_starts)
-    categories = np.flatnonzero(n_levels)
-    codes = onnx.columns(X, categories)
-    codes = onnx.Where(onnx.IsNaN(codes), n_levels[categories].astype(np.float64), codes)
-    return onnx.Add(onnx.cast(codes, np.int64), level_starts[categories] + np.arange(len(categories)))
+def _level_or_last(onnx: Builder, X: Value, columns: np.ndarray, n_levels: np.ndarray | int) -> Value:
+    """The levels in one column or several, where a blank becomes `n_levels`."""
+    codes = onnx.columns(X, columns)
+    return onnx.cast(onnx.Where(onnx.IsNaN(codes), np.asarray(n_levels, np.float64), codes), np.int64)
