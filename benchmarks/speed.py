@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from timing import commands, in_python
+from timing import commands, explaining, exported, in_python, tables
 
 PARTS = {
     part.__name__: part
@@ -13,6 +13,10 @@ PARTS = {
         in_python.papers,
         in_python.auto,
         in_python.frames,
+        in_python.features,
+        explaining.explaining,
+        exported.onnx,
+        tables.reading,
         in_python.scaling,
         in_python.threading,
         commands.commands,

@@ -34,6 +34,9 @@ def commands(threads, _):
             "fit small.csv --target y -o auto.sf",
             "fit small.csv --target y --report report.html",
             "predict auto.sf small.csv",
+            "evaluate auto.sf small.csv",
+            "predict auto.sf small.csv --explain",
+            "suggest small.csv --target y -n 5",
             "fit large.csv --target y --method forest -o forest.sf",
             "predict forest.sf large.csv",
         ):
@@ -42,3 +45,16 @@ def commands(threads, _):
             show(f"`smoothforest {line}`", command, yardstick)
         for method in "Forest", "AutoForest":
             show(f"first {method} fit after installing", partial(first_fit, method), yardstick)
+
+        def first_prediction():
+            run(
+                sys.executable,
+                "-m",
+                "smoothforest",
+                "predict",
+                "auto.sf",
+                "small.csv",
+                NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder),
+            )
+
+        show("first `predict` after installing", first_prediction, yardstick)

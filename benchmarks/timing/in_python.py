@@ -130,6 +130,20 @@ def frames(threads, _):
         show(f"predict {rows:,} row(s)", partial(model.predict, frame[:rows]), others)
 
 
+def features(threads, _):
+    heading("Other features of AutoForest, beside its fit")
+    for X, y in friedman(400, 10), friedman(5000, 20, 2), friedman(200, 2000):
+        fitted, fresh = fit("AutoForest", X, y, n_jobs=threads)(), fit("AutoForest", X, y, n_jobs=threads)
+        others = {
+            "fit and save": lambda fresh=fresh: model_bytes(fresh().model_),
+            "fit and report": lambda fresh=fresh: sf.report(fresh()),
+            "evaluate": partial(sf.evaluate, fitted, X[::-1] + 0.01, y[::-1]),
+            "effect": partial(fitted.effect, 0),
+            "compress": partial(sf.compress, fitted, X),
+        }
+        show(name_of(X, y), fresh, others)
+
+
 def _peak_bytes(work):
     tracemalloc.start()
     work()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import classifier, regressor, thirds
+from made_up import classifier, coverage, regressor, thirds
 from sklearn.ensemble import RandomForestRegressor
 
 import smoothforest as sf
@@ -48,12 +48,10 @@ def test_a_constraint_holds_against_the_data_and_after_loading_and_compression(m
 
 def test_a_true_constraint_costs_little_and_a_false_one_widens_the_intervals():
     (X, y), (new_X, new_y) = houses(200, 0), houses(2000, 1)
-    free, true, false = (
-        regressor("AutoForest", monotonic_cst=each).fit(X, y) for each in (None, CONSTRAINTS, {"area": -1})
-    )
+    free, true = (regressor("AutoForest", monotonic_cst=each).fit(X, y) for each in (None, CONSTRAINTS))
     assert np.mean((true.predict(new_X) - new_y) ** 2) < 1.02 * np.mean((free.predict(new_X) - new_y) ** 2)
-    low, high = false.predict_interval(new_X).T
-    assert np.mean((low < new_y) & (new_y < high)) > 0.85
+    false = regressor("AutoForest", monotonic_cst={"area": -1})
+    assert np.mean([coverage(false.fit(*houses(200, seed)), new_X, new_y) for seed in (0, 2, 3)]) > 0.85
 
 
 def test_a_constrained_column_keeps_its_interactions():

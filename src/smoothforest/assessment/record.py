@@ -117,6 +117,9 @@ class TrainingRecord:
         """The default folds' fits, which scores and importances share."""
         return list(self._fit_folds())
 
+    def _first_fold(self) -> Fold:
+        return self.folds[0] if "folds" in vars(self) else next(self._fit_folds())
+
     def _fit_folds(self) -> Iterator[Fold]:
         assert self.sample is not None and self.recipe is not None
         return fit_folds(self.sample, self.recipe, np.random.default_rng(self.seed).spawn(1)[0])
@@ -145,9 +148,8 @@ class TrainingRecord:
             return importances_of(sample, [Unseen(rows, fit.ensemble, fit.bags[:, rows])], rng, self.threads)
         if self.recipe is None or sample.n_units < 2:
             return None
-        if sample.n_units > _LONG:
-            folds = (vars(self).get("folds") or [next(self._fit_folds())])[:1]
-        else:
-            folds = self.folds
-        parts = [Unseen(fold.rows[some_rows(len(fold.rows), most // len(folds), rng)], fold.fit.ensemble) for fold in folds]
+        folds = [self._first_fold()] if sample.n_units > _LONG else self.folds
+        parts = [
+            Unseen(fold.rows[some_rows(len(fold.rows), most // len(folds), rng)], fold.fit.ensemble) for fold in folds
+        ]
         return importances_of(sample, parts, rng, self.threads)

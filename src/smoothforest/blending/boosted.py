@@ -10,7 +10,7 @@ from smoothforest.numerics.losses import Loss
 from smoothforest.smoothing.traversal import SmoothedTrees
 
 _FOLDS, _LONG = 5, 6000
-_MOST_ROUNDS = 400
+_MOST_PROGRESS = 40  # the rate times the rounds
 _BANDWIDTHS = 0.2, 0.08, 0.02  # of the warped columns
 _NOT_CLEARLY_WORSE = 2.0  # in log likelihood
 
@@ -18,7 +18,7 @@ _NOT_CLEARLY_WORSE = 2.0  # in log likelihood
 def boosted(bench: Bench, rng: np.random.Generator, rules: Rules) -> Member:
     """The trees are grown plain, and then smoothed as widely as the left-out rows allow."""
     sample, fold_of = bench.sample, _folds(bench, rng)
-    result = boost(rows_for(sample), fold_of, rules, _MOST_ROUNDS, rng, bench.threads)
+    result = boost(rows_for(sample), fold_of, rules, round(_MOST_PROGRESS / rules.rate), rng, bench.threads)
     assessed, n_trees = sample.take(bench.assessed), result.trees.n_trees
     loss = Loss(assessed.targets, assessed.evidence, rules.is_log_loss)
 

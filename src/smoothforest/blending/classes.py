@@ -28,6 +28,7 @@ EXPECTED_SHARES = {"refitted": 0.27, "boosted": 0.27, "bumps": 0.1, "random_fore
 _IN_LOG_ODDS, _UNIT_OF_LOG_ODDS = ("boosted", "logistic"), 0.17
 _TOTAL, _FACTOR = 7.7, 0.35
 _FEWEST_UNITS = 4
+_RATES_AND_SHARES = (0.1, 0.06, 0.06, 0.12), (0.6, 0.4, 0.4, 0.6)
 
 
 def blend_classes(
@@ -57,7 +58,9 @@ def blend_classes(
 def _makers(sample: Sample) -> dict[str, Maker]:
     """The slowest first, so that threads finish together."""
     depth = int(np.clip(np.log2(len(sample) / 5), 4, 7))
-    rules = Rules(depth, rate=0.1, penalty=0.5, min_leaf=2, column_share=0.6, is_log_loss=True)
+    # Smaller and more varied steps pay on many rows, until there are so many that the rounds would run out.
+    rate, column_share = (float(np.interp(len(sample), (400, 600, 5000, 10_000), each)) for each in _RATES_AND_SHARES)
+    rules = Rules(depth, rate, penalty=0.5, min_leaf=2, column_share=column_share, is_log_loss=True)
     per_split = min(max(1, round(sample.n_columns / 2)), MOST_COLUMNS_PER_SPLIT)
     extra_trees = Growth(50, per_split, 0.7, with_replacement=False, random_thresholds=True)
     # Few rows of classes say little about each column's length scale, and choosing on them makes for overconfidence.

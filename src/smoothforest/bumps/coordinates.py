@@ -51,7 +51,9 @@ class Coordinates(NamedTuple):
         """With these rows' mean at the origin, and numbers at unit variance. Indicators keep their scale."""
         origin, spread = centre_and_spread(self._read(X, warped))
         is_number = (self.reading == VALUE) | (self.reading == WARPED)
-        return self._replace(origin=origin, scale=np.where(is_number, self.scale / np.maximum(spread, 1e-290), self.scale))
+        return self._replace(
+            origin=origin, scale=np.where(is_number, self.scale / np.maximum(spread, 1e-290), self.scale)
+        )
 
     def _read(self, X: np.ndarray, warped: np.ndarray) -> np.ndarray:
         readings = X.take(self.column, axis=1)

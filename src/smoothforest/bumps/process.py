@@ -14,10 +14,9 @@ import numpy as np
 from scipy.linalg import blas
 from scipy.optimize import Bounds, minimize
 
-from smoothforest.threads import run_tasks
-from smoothforest.numerics.ridge import inverse_root
-
 from smoothforest.bumps.shape import WIDTH, Matrix, pull_back, squared_distances, write_shapes
+from smoothforest.numerics.ridge import inverse_root
+from smoothforest.threads import run_tasks
 
 # The shape is a wide and a narrow profile, each a fixed mix of the three Gaussians.
 _PROFILES = np.array([[0.6, 0.4, 0.0], [0.0, 0.4, 0.6]])
@@ -102,7 +101,7 @@ def fit_process(blocks: Sequence[Observed], owners: Owners, beliefs: Beliefs, st
 
 
 class Likelihood:
-    """Minus the log marginal likelihood of some rows. It keeps its matrices, which cost more to allocate than to fill."""
+    """Minus the log marginal likelihood of some rows. It keeps its matrices, since allocating them is slow."""
 
     def __init__(self, rows: Observed, owners: Owners) -> None:
         self.rows, self.owners = rows, owners

@@ -1,6 +1,6 @@
 """The one formula that every estimator yields.
 
-    scores(x)     = intercept + additive(x) + bumps(x) + sum over trees of weight * tree(warp(x); bandwidths) + repeats(x)
+    scores(x)     = intercept + additive(x) + bumps(x) + repeats(x) + sum of weight * tree(warp(x); bandwidths)
     prediction(x) = link(fade(scores(x)))
 
 Only the trees are always there. Without `bandwidths` they are plain, and without `curves` there is no warp.
@@ -114,7 +114,11 @@ class Ensemble:
         else:
             warped, additive, of_curves = apply_curves(self.curves, self.trees.level_starts, X, with_slopes=True)
             scores, slopes = self._smoothed.evaluate(warped, threads, with_gradient=True)
-            scores, slopes, warp_slopes = scores + additive, slopes * of_curves[:, :1] + of_curves[:, 1:], of_curves[:, 0]
+            scores, slopes, warp_slopes = (
+                scores + additive,
+                slopes * of_curves[:, :1] + of_curves[:, 1:],
+                of_curves[:, 0],
+            )
         scores += self.intercept + self._of_repeats(warped, threads)
         if self.bumps is not None:
             of_bumps, slopes_of_bumps = self.bumps.scores_and_slopes(X, warped, warp_slopes, threads)

@@ -7,15 +7,16 @@ import numpy as np
 
 from smoothforest.curves.splines import Curves
 from smoothforest.limits import MAX_TREES, require
-from smoothforest.model.ensemble import Ensemble, Fade
 from smoothforest.model.arrays import Arrays, checked, narrow, pack_ends, part, prefixed, unpack_ends
+from smoothforest.model.ensemble import Ensemble, Fade
 from smoothforest.model.packing_bumps import pack_bumps, pack_support, unpack_bumps, unpack_support
-from smoothforest.tasks.links import Bounded, Link
-from smoothforest.tasks.ranges import Bend, Range
 from smoothforest.smoothing.kernels import KERNELS
 from smoothforest.smoothing.traversal import Bandwidths
+from smoothforest.tasks.links import Bounded, Link
+from smoothforest.tasks.ranges import Bend, Range
 from smoothforest.tasks.task import Task
 from smoothforest.trees.arrays import Trees, from_level_order, level_order, starts_of
+
 
 def pack_trees(trees: Trees) -> Arrays:
     left = np.arange(len(trees.jump)) + trees.jump

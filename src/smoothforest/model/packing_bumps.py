@@ -15,7 +15,10 @@ def pack_bumps(bumps: Bumps) -> Arrays:
 
 def unpack_bumps(arrays: Arrays, n_columns: int, n_outputs: int) -> Bumps:
     coordinates, centres = _unpack_places(arrays, n_columns)
-    mix, heights = checked(arrays, "mix", np.float64, 3), checked(arrays, "heights", np.float64, len(centres), n_outputs)
+    mix, heights = (
+        checked(arrays, "mix", np.float64, 3),
+        checked(arrays, "heights", np.float64, len(centres), n_outputs),
+    )
     return Bumps(coordinates, centres, mix, heights)
 
 

@@ -8,7 +8,6 @@ from numbers import Real
 import numpy as np
 
 from smoothforest.bumps.support import Support
-from smoothforest.tasks.task import Classification
 
 MOST_SCORES = 999
 
