@@ -55,6 +55,7 @@ def test_several_targets_from_fit_to_evaluate(tmp_path):
     assert set(pd.read_csv(tmp_path / "s.csv")["target"]) == {"crop", "cost"}
     one = run("evaluate", model, table_with(tmp_path, "cost"), "--target", "cost", "--report", page)
     assert one.out.count("Scores on new rows") == page.read_text("utf-8").count("How well it predicts") == 1
+    assert "crop" not in one.err
     assert "the targets 'crop', 'cost'" in run("evaluate", model, data, "--target", "price").error.replace(" and", ",")
 
 

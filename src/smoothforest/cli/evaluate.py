@@ -1,5 +1,7 @@
 """smoothforest evaluate"""
 
+import re
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ def run(arguments: Namespace) -> None:
         table = read_labelled(arguments.data, gathered(FileOptions, arguments), roles, model.schema, model.classes)
     y: Any = table.y
     if len(models) > 1:
+        for name in set(fitted) - set(columns):  # not asked for, and given to `evaluate` as blank
+            warnings.filterwarnings("ignore", re.escape(f"Target {name!r}: "))
         read = dict(zip(columns, table.y.reshape(len(table.y), -1).T, strict=True))
         y = Table(tuple(map(str, fitted)), tuple(read.get(name, np.full(len(table.y), np.nan)) for name in fitted))
 

@@ -170,7 +170,7 @@ class Validation:
         """A warning if the usual intervals or sets miss far more often than they should, and than chance explains."""
         return [
             f"The 90% {self.scorer.regions} held the truth for only {each.covered} of {self.scheme.rows}, so the model "
-            "is less sure of those than it says."
+            "is surer of those than it should be."
             for each in self._usual_coverage()
             if each.covered.value < _USUAL_CONFIDENCE - max(0.05, 2.5 * each.covered.error)
         ]
