@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, UserProvidedCacheLocator
 
 _ROOT = Path(__file__).parent.parent
 # Compiled code sees only a module's globals, so indented imports do not count. The linter forbids relative ones.
@@ -76,8 +76,21 @@ class _LabelledFiles(IndexDataCacheFile):
         return {}
 
 
+class _NamedFolder(UserProvidedCacheLocator):
+    """In NUMBA_CACHE_DIR. Numba would not even read a folder that it cannot write, as is usual in a container."""
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+
+class _Folders(CompileResultCacheImpl):
+    _locator_classes = [_NamedFolder, *CompileResultCacheImpl._locator_classes]  # noqa: RUF012
+
+
 class CodeCache(FunctionCache):
     """Raises RuntimeError where no folder can hold the cache, and OSError where the source cannot be read."""
+
+    _impl_class = _Folders
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,14 +43,16 @@ def test_every_loop_is_compiled(ready):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_other_tables_and_tasks_need_no_other_types(ready, tmp_path):
+def test_other_tables_and_tasks_and_read_only_models_need_no_other_types(ready, tmp_path):
     rng, before = np.random.default_rng(0), signatures()
     X = pd.DataFrame(rng.normal(size=(60, 2)).astype(np.float32), columns=["a", "b"]).assign(site=list("xyz") * 20)
     y, X.loc[3, "b"] = np.digitize(X["a"], [-0.5, 0.5]), np.nan
     for estimator in sf.AutoForestClassifier(random_state=0), sf.SmoothedForestClassifier(n_estimators=5):
         estimator.fit(X, y, sample_weight=rng.uniform(1, 2, 60)).save(tmp_path / "m.sf")
-        for use in "predict_set", "predict_gradient", "explain":
-            getattr(sf.load(tmp_path / "m.sf"), use)(X[:1])
+        joblib.dump(estimator, tmp_path / "m.joblib")
+        for model in sf.load(tmp_path / "m.sf"), joblib.load(tmp_path / "m.joblib", mmap_mode="r"):
+            for use in model.predict_set, model.predict_gradient, model.explain:
+                use(X[:1])
     assert signatures() - before <= ready
 
 

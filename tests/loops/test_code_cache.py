@@ -91,6 +91,13 @@ def test_loops_compile_in_memory_where_no_folder_can_hold_a_cache(package):
     assert [run(package, homeless), run(package, homeless)] == [(11, 1), (11, 1)]
 
 
+def test_the_named_folder_is_read_where_it_cannot_be_written(package):
+    named = f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(package.parent / 'cache')!r}"
+    # Permissions would not stop root. This is how Numba tries a folder.
+    locked = "import numba, tempfile; tempfile.TemporaryFile = lambda dir: open(dir + '/no/file', 'w')"
+    assert [run(package, named), run(package, f"{named}\n{locked}")] == [(11, 1), (11, 0)]
+
+
 def test_other_packages_can_compile_generated_functions():
     generated = eval("lambda x: x + 1", {})
     assert generated.__module__ is None and numba.njit(generated)(1) == 2

@@ -1,6 +1,7 @@
 """The record of one fit, and the honest measures that are computed from it when asked for."""
 
 import hashlib
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -75,6 +76,9 @@ class TrainingRecord:
         kept = {name: getattr(self, name) for name in ("uncertainty", "digest", "summary", "importances")}
         fit = Fit(self.fit.ensemble, self.fit.bags, self.fit.is_selected)
         return vars(self) | kept | {"sample": None, "recipe": None, "fit": fit, "folds": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state | {"uncertainty": copy.deepcopy(state["uncertainty"])})  # writable, as in `Model`
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TrainingRecord":
         return self

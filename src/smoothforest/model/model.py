@@ -1,5 +1,6 @@
 """The fitted model: how to read a table, and what to answer for it. It needs no scikit-learn."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -24,6 +25,9 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that is saved along, and that no prediction uses
     summary: ColumnSummary | None = None  # of the training columns; files of format 1 have none
     target: str | None = None  # its name, if it was fitted as one of several
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(copy.deepcopy(state))  # joblib may give read-only arrays, which would be compiled for anew
 
     @property
     def task(self) -> Task:
