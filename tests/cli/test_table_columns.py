@@ -4,7 +4,7 @@ import datetime
 
 import numpy as np
 import pytest
-from cli_support import as_text, write
+from cli_support import as_text, run, write
 
 from smoothforest.columns.inference import infer_schema
 from smoothforest.tables.for_fitting import read_for_fitting
@@ -195,3 +195,9 @@ def test_a_new_cell_that_could_be_misread_is_refused(fitted, predicted, trained_
 
 def test_an_option_outranks_the_format_at_fit_time(fitted, predicted):
     assert predicted(fitted(["31/01/2024", "1/1/2024"]), ["01/02/2024"], dates="month-first") == [JANUARY_2]
+
+
+def test_text_among_several_targets_is_named(tmp_path):
+    data = write(tmp_path / "t.csv", [["x", "soil", "y"], *([row, "ab"[row % 2], row**2] for row in range(30))])
+    error = run("fit", data, "--target", "soil", "--target", "y").error
+    assert "Several targets must all be numbers, and 'soil' is not" in error and "--task" not in error

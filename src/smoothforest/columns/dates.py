@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from smoothforest.columns.cells import Cells
-from smoothforest.columns.formats import Readings, are_mostly_values, strays
+from smoothforest.columns.formats import Fault, Readings, are_mostly_values, strays
 from smoothforest.columns.messages import option
 from smoothforest.columns.options import DATE_ORDERS
 from smoothforest.columns.text import VALUE_BLANKS
@@ -158,11 +158,10 @@ def are_meant(cells: Cells) -> bool:
     return are_mostly_values(found, others)
 
 
-def fault(cells: Cells) -> tuple[str, np.ndarray]:
-    """Why the first cell that keeps a column from reading as dates does so, and all such cells."""
-    is_stray = strays(cells, _orders(cells), lambda text, order: parse(text, order) is not None)
+def fault(cells: Cells) -> Fault:
+    is_stray, cause = strays(cells, _orders(cells), lambda text, order: parse(text, order) is not None), ""
     if is_date(stray := cells.first(is_stray)):
-        return ", with its day, month and year in another order", is_stray
-    if re.fullmatch(r"\d{5}([.,]\d+)?", stray):
-        return ", which may be a spreadsheet's day number that lost its date format", is_stray
-    return "", is_stray
+        cause = ", with its day, month and year in another order"
+    elif re.fullmatch(r"\d{5}([.,]\d+)?", stray):
+        cause = ", which may be a spreadsheet's day number that lost its date format"
+    return Fault("dates", is_stray, cause)

@@ -54,6 +54,14 @@ class Readings:
         return all(each is first or np.array_equal(first, each, equal_nan=True) for each in others)
 
 
+class Fault(NamedTuple):
+    """Why a column does not read as what it seems to hold."""
+
+    kind: str  # what it seems to hold, such as "numbers in mg"
+    is_stray: np.ndarray  # the cells that are something else
+    cause: str = ""  # a clause on the first of them
+
+
 def are_mostly_values(values: Counter[str], others: Counter[str], enough: int = 10) -> bool:
     """Whether texts, with their counts, are values with strays such as ND, and not levels such as 2, 3 and "5more".
 

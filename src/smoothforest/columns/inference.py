@@ -1,6 +1,5 @@
 """Deciding at fit time what each column is."""
 
-import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,10 +8,11 @@ import numpy as np
 
 from smoothforest.columns.cells import Cells
 from smoothforest.columns.frames import Data, column_of, names_of
+from smoothforest.columns.messages import warn
 from smoothforest.columns.numbers import placeholders
 from smoothforest.columns.reading import looks_like_identifier as looks_like_identifier
 from smoothforest.columns.reading import read_feature, settle_new
-from smoothforest.columns.schema import Column, DataWarning, Schema
+from smoothforest.columns.schema import Column, Schema
 from smoothforest.columns.table import Table
 from smoothforest.columns.values import as_text
 from smoothforest.limits import MAX_LEVELS, check_limit
@@ -49,13 +49,11 @@ def infer_schema(
         may_hide_blanks = column.kind == "number" and not is_from_file and max(-lows[index], highs[index]) >= 99
         if may_hide_blanks and (far := matrix[placeholders(matrix[:, index]), index]).size:
             remark = f"has {far[0]:g}, far from all its other values. If that means a blank, replace it with NaN."
-            warnings.warn(f"Column {draft.label(index)} {remark}", DataWarning, stacklevel=4)
+            warn(f"Column {draft.label(index)} {remark}")
         if column.kind == "identifier":
-            warnings.warn(
+            warn(
                 f"Column {draft.label(index)} looks like an identifier, since nearly all its values differ, and is not "
-                "used. Name it as categorical to keep it.",
-                DataWarning,
-                stacklevel=4,
+                "used. Name it as categorical to keep it."
             )
         columns[index] = Column(column.kind, has_blanks[index], lows[index], highs[index], column.levels, column.format)
     return replace(draft, columns=tuple(columns)), matrix

@@ -20,8 +20,10 @@ def as_typed(cells: Cells, is_declared: bool = False) -> np.ndarray:
     return _column(cells, {word: word for word in BLANKS - SURE_BLANKS} if is_declared else {})
 
 
-def merged(cells: Cells) -> np.ndarray:
-    """With the spellings of one level, such as Oslo and OSLO, all given as the commonest."""
+def merged(cells: Cells, is_declared: bool = False) -> np.ndarray:
+    """With the spellings of one level, such as Oslo and OSLO, all given as the commonest, unless they are declared."""
+    if is_declared:
+        return as_typed(cells, is_declared)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, count in zip(cells.distinct.texts, cells.distinct.counts, strict=True):
         if text not in BLANKS:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothforest.columns.cells import Cells
-from smoothforest.columns.formats import Readings, are_mostly_values, strays
+from smoothforest.columns.formats import Fault, Readings, are_mostly_values, strays
 from smoothforest.columns.options import DECIMAL_MARKS
 from smoothforest.columns.text import VALUE_BLANKS
 from smoothforest.columns.values import DURATION
@@ -127,10 +127,6 @@ def _conventions(cells: Cells) -> tuple[str, ...]:
     return (given,) if given else DECIMAL_MARKS
 
 
-def _written(cells: Cells) -> Cells:
-    return cells if cells.typed.dtype.kind == "M" else cells.written
-
-
 def read(cells: Cells) -> Readings:
     """Where a cell is no number, there are no values."""
     if "number" not in cells.parsed:
@@ -202,14 +198,13 @@ def are_meant(cells: Cells) -> bool:
     return are_mostly_values(exact + bounds, words, enough=6 if has_fractions else 10)
 
 
-def fault(cells: Cells) -> tuple[str, np.ndarray]:
-    """What a column that does not read as numbers holds, and the cells that are not that."""
-    unit, written = _usual_unit(cells), _written(cells)
+def fault(cells: Cells) -> Fault:
+    unit, written = _usual_unit(cells), cells if cells.typed.dtype.kind == "M" else cells.written
     is_stray = strays(written, _conventions(cells), lambda text, mark: parse(text, mark, unit) is not None)
     stray, kind = written.first(is_stray), f"numbers in {unit}" if unit else "numbers"
     if any(parse(stray, each, unit) is not None for each in DECIMAL_MARKS):
         kind += f" with a decimal {'point' if parse(stray, 'point', unit) is None else 'comma'}"
-    return kind, np.isin(cells.rows, written.rows[is_stray])
+    return Fault(kind, np.isin(cells.rows, written.rows[is_stray]))
 
 
 def placeholders(values: np.ndarray, usual: tuple[float, float] | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from smoothforest.columns import dates, numbers
 from smoothforest.columns.cells import Cells
-from smoothforest.columns.formats import Format, Readings, are_mostly_values, settle
+from smoothforest.columns.formats import Fault, Format, Readings, are_mostly_values, settle
 from smoothforest.columns.messages import option
 from smoothforest.columns.text import BLANKS, VALUE_BLANKS, name_key
 
@@ -41,11 +41,8 @@ def are_unique(cells: Cells) -> bool:
 
 def read_feature(cells: Cells) -> Readings | None:
     """As `read_values`, but row numbers are text, or the model would learn from the order of the rows."""
-    is_identifier = _IDENTIFIER_NAME.fullmatch(str(cells.name)) and are_unique(cells)
-    if is_identifier and all(text.isdigit() or text in BLANKS for text in cells.distinct.texts):
-        whole = [int(text) for text in cells.distinct.texts if text.isdecimal()]
-        if cells.name != "NO" or whole == sorted(whole):  # or it is nitric oxide
-            return None
+    if _are_row_numbers(cells):
+        return None
     return read_values(cells, f"name the column in {option('category')}")
 
 
@@ -58,9 +55,9 @@ def read_values(cells: Cells, remedy: str = "") -> Readings | None:
     if (found := dates.read(cells)).values:
         return found
     if dates.are_meant(cells):
-        _refuse_dates(cells, remedy)
+        _refuse(cells, dates.fault(cells), remedy)
     if not numbers.are_codes(cells) and numbers.are_meant(cells) and not _are_numbered_things(cells):
-        _refuse_numbers(cells, remedy)
+        _refuse(cells, numbers.fault(cells), remedy)
     if are_unique(cells) and all(_NEARLY_A_VALUE.match(text) for text in cells.distinct.texts[:50] if text):
         raise ValueError(
             f"Column {cells.name!r} seems to hold numbers or dates, but in a form that cannot be read: "
@@ -72,7 +69,7 @@ def read_values(cells: Cells, remedy: str = "") -> Readings | None:
 def read_numbers(cells: Cells, remedy: str = "") -> Readings:
     """A column that must be numbers."""
     if not (found := numbers.read(cells)).values:
-        _refuse_numbers(cells, remedy)
+        _refuse(cells, numbers.fault(cells), remedy)
     _refuse_infinity(cells, next(iter(found.values.values())))
     return found
 
@@ -101,7 +98,7 @@ def read_as_fitted(given: dict[int, Cells], columns: "dict[int, Column]") -> dic
         elif (found := dates.read(cells)).values:
             readings[index] = found
         else:
-            _refuse_dates(cells, "")
+            _refuse(cells, dates.fault(cells))
     settled = settle(readings, {index: columns[index].format for index in given})
     for index, (values, written) in settled.items():
         if columns[index].kind == "date":
@@ -126,6 +123,15 @@ def _are_levels(cells: Cells, values: np.ndarray) -> bool:
     return not are_mostly_values(known, Counter(none=int(cells.among(_NONE).sum())))
 
 
+def _are_row_numbers(cells: Cells) -> bool:
+    if not (_IDENTIFIER_NAME.fullmatch(str(cells.name)) and are_unique(cells)):
+        return False
+    texts = [text for text in cells.distinct.texts if text not in BLANKS]
+    if not all(map(str.isdecimal, texts)):
+        return False
+    return cells.name != "NO" or texts == sorted(texts, key=float)  # or it is nitric oxide
+
+
 def _are_numbered_things(cells: Cells) -> bool:
     """Whether whole numbers with a few such as 15A are names: the column's name says so, or they run through."""
     texts = [text for text in cells.distinct.texts if text not in VALUE_BLANKS]
@@ -137,24 +143,14 @@ def _are_numbered_things(cells: Cells) -> bool:
     return are_unique(cells) and (whole == sorted(whole) or max(whole) - min(whole) < 1.1 * len(texts))
 
 
-def _refuse_dates(cells: Cells, remedy: str) -> NoReturn:
-    cause, is_stray = dates.fault(cells)
-    advice = _advice(cells, is_stray, remedy)
-    raise ValueError(f"Column {cells.name!r} holds dates, but {cells.quote(is_stray)}{cause}. {advice}")
-
-
-def _refuse_numbers(cells: Cells, remedy: str) -> NoReturn:
-    kind, is_stray = numbers.fault(cells)
-    advice = _advice(cells, is_stray, remedy)
-    raise ValueError(f"Column {cells.name!r} holds {kind}, but {cells.quote(is_stray)}. {advice}")
-
-
-def _advice(cells: Cells, is_stray: np.ndarray, remedy: str) -> str:
+def _refuse(cells: Cells, fault: Fault, remedy: str = "") -> NoReturn:
+    kind, is_stray, cause = fault
     stray, n_leading = cells.first(is_stray), int(is_stray.argmin())
     ways = ["Correct that cell", f"read it as a blank with {option('blank', stray if len(stray) < 30 else None)}"]
     if 0 < n_leading <= _FIRST_ROWS and cells.place(is_stray).split()[-1].isdigit() and not numbers.is_no_result(stray):
         ways.append(f"start below it with {option('data_line', int(cells.place(~is_stray).split()[-1]))}")
-    return ", or ".join([*ways, remedy] if remedy else ways) + "."
+    advice = ", or ".join([*ways, remedy] if remedy else ways)
+    raise ValueError(f"Column {cells.name!r} holds {kind}, but {cells.quote(is_stray)}{cause}. {advice}.")
 
 
 def _refuse_infinity(cells: Cells, values: np.ndarray) -> None:

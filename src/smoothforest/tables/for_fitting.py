@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from smoothforest.columns import levels
+from smoothforest.columns import levels, numbers
+from smoothforest.columns.cells import Cells
 from smoothforest.columns.formats import Format, Readings
 from smoothforest.columns.messages import option
 from smoothforest.columns.order import OrderedLabels
@@ -75,9 +76,18 @@ def _given_tasks(sheet: Sheet, roles: Roles, declared: Declared) -> dict[int, st
         is_levels = index in declared.categories or index in declared.orders
         if index in declared.orders and roles.task == "regression":
             raise ValueError(f"The target {name!r} has ordered levels, which are classes. Leave out {option('task')}.")
+        if len(roles.targets) > 1:
+            _check_one_of_several(sheet.cells(index))
         is_amount = index in declared.numbers or len(roles.targets) > 1
         tasks[index] = roles.task or ("classification" if is_levels else "regression" if is_amount else None)
     return tasks
+
+
+def _check_one_of_several(cells: Cells) -> None:
+    if not numbers.read(cells).values:
+        if not numbers.are_meant(cells):
+            raise ValueError(f"Several targets must all be numbers, and {cells.name!r} is not. Fit it by itself.")
+        read_numbers(cells)  # which names the stray cell, and offers no other task
 
 
 def _target_readings(sheet: Sheet, index: int, task: str | None, declared: Declared) -> Readings | None:

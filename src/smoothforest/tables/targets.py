@@ -72,7 +72,7 @@ def text_target(cells: Cells, task: str | None, is_declared: bool) -> Target:
             f"The target {cells.name!r} looks like an identifier, since nearly all its values differ. Check "
             f"{option('target')}, or insist with {option('task')}."
         )
-    labels = levels.as_typed(cells, is_declared) if is_declared else levels.merged(cells)
+    labels = levels.merged(cells, is_declared)
     return Target(str(cells.name), labels, "classification", format=Format(blanks=cells.hints.blanks))
 
 
@@ -86,8 +86,7 @@ def note_unlabelled(cells: Cells, is_blank: np.ndarray) -> None:
 
 
 def read_groups(cells: Cells, is_declared: bool) -> np.ndarray:
-    groups = levels.as_typed(cells, is_declared) if is_declared else levels.merged(cells)
-    return complete(cells, groups, "a group")
+    return complete(cells, levels.merged(cells, is_declared), "a group")
 
 
 def complete(cells: Cells, values: np.ndarray, what: str) -> np.ndarray:
