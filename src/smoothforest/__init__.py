@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from smoothforest.study.evaluation import evaluate as evaluate
     from smoothforest.study.suspects import suspects as suspects
     from smoothforest.study.validation import validate as validate
+    from smoothforest.suggesting.suggest import suggest as suggest
     from smoothforest.tables.frames import read_table as read_table
 
 __version__ = "0.2.0"
@@ -41,6 +42,7 @@ _HOMES = {
     "load": "estimators.loading",
     "read_table": "tables.frames",
     "report": "reporting.page",
+    "suggest": "suggesting.suggest",
     "suspects": "study.suspects",
     "to_c": "interop.c_source",
     "to_onnx": "interop.onnx_graph",

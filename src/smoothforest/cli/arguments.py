@@ -15,6 +15,7 @@ COMMANDS = (
     "compare",
     "export",
     "compile",
+    "suggest",
 )
 
 
