@@ -54,9 +54,9 @@ def propose_regions(points: np.ndarray, scores: np.ndarray, rng: np.random.Gener
 
 
 def costs_of_choosing(regions: Regions, points: np.ndarray) -> np.ndarray:
-    """Minus the log of each region's prior: every cut was picked from all that the runs allow, and may fit by luck."""
+    """Minus the log of each region's prior: every cut was picked from all that the runs allow, and may fit by luck.
+
+    Neighbouring cuts part nearly the same runs, so they count as only the square root of their number.
+    """
     n_possible = int(np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0)))
-    return regions.n_cuts * np.log(max(n_possible, len(points))) * _PRICE
-
-
-_PRICE = 1.0
+    return regions.n_cuts * np.log(max(n_possible, len(points))) / 2

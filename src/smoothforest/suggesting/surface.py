@@ -27,15 +27,17 @@ _BELIEFS = Beliefs(
     scale_spread=0.7,
 )
 _CURVE_CENTRES, _CURVE_WIDTH = np.linspace(-1.4, 1.4, 5), 0.7  # in coordinates, which reach 1.7
-_STEP_SIZE = 4.0  # so that a step is expected to be larger than the scores' deviation
-_STEP_WIDTH = 1.0  # how far apart it sets the runs on its two sides
+_STEP_SIZE = 2.0  # so that a step is expected to be about as high as the scores' deviation
 _MOST_STEPS, _FITTING_EFFORT, _MOST_RUNS_TO_TUNE_ON = 4, 15, 200
 _PLANNED_NOISE = 1e-5
 
 
 @dataclass(frozen=True)
 class Basis:
-    """The trend terms. The steps share a scale, as if they were one more setting."""
+    """The coordinates and trend terms. The steps share a scale, as if they were one more setting.
+
+    A step is a term, which shifts its region, and also a coordinate, so that runs beyond a cliff say little of its top.
+    """
 
     space: Space
     steps: Regions
@@ -58,9 +60,8 @@ class Basis:
         curves = np.exp(-(((points[:, self._is_number, None] - _CURVE_CENTRES) / _CURVE_WIDTH) ** 2))
         of_settings = np.hstack([points[:, ~self._is_number], curves.reshape(len(points), -1)])
         inside = self.steps.hold(points)
-        return np.hstack([shrink * points, _STEP_WIDTH * inside]), np.hstack(
-            [shrink * of_settings, _STEP_SIZE * inside]
-        )
+        coordinates = np.hstack([shrink * points, inside])
+        return coordinates, np.hstack([shrink * of_settings, _STEP_SIZE * inside])
 
 
 @dataclass(frozen=True)
