@@ -1,4 +1,7 @@
-"""The curves of numeric columns as ONNX operators."""
+"""The curves of numeric columns as ONNX operators.
+
+Tensors are ([channels,] columns, rows), since runtimes are slow to broadcast along a short last axis.
+"""
 
 import numpy as np
 
@@ -6,35 +9,41 @@ from smoothforest.curves.splines import FAR, Curves
 from smoothforest.interop.onnx_builder import Builder, Value
 
 
-def apply_curves(onnx: Builder, curves: Curves, columns: np.ndarray, x: Value) -> tuple[Value, Value]:
-    """For the columns that have knots: their warped values, and the sum of their additive terms."""
-    first, last, knots = curves.knot_starts[columns], curves.knot_starts[columns + 1] - 1, curves.knots
-    inner = first[:, None] + np.arange(1, (last - first).max() + 1)
-    inner_knots = np.where(inner < last[:, None], knots.take(inner, mode="clip"), np.nan)
-    x = onnx.Unsqueeze(x, [2])  # (rows, columns, channels) from here on
-    passed = onnx.cast(onnx.LessOrEqual(inner_knots, x), np.int64)
-    knot = onnx.Add(onnx.ReduceSum(passed, [2], keepdims=0), first)
+def apply_curves(onnx: Builder, curves: Curves, columns: np.ndarray, X: Value) -> tuple[Value, Value]:
+    """For X, which holds `columns`, those with knots: the warped values, and the sum of the additive terms."""
+    first, last = curves.knot_starts[columns], curves.knot_starts[columns + 1] - 1
+    given = onnx.Transpose(X)
+    is_blank = onnx.IsNaN(given)
+    x = onnx.Where(is_blank, 0.0, given)
+    inside = onnx.Min(onnx.Max(x, curves.knots[first, None]), curves.knots[last, None])
 
-    widths, rises = np.diff(knots)[:, None], np.diff(curves.values, axis=0)
-    starts, ends = curves.slopes[:-1] * widths, curves.slopes[1:] * widths
-    of_knots = knots[:, None], widths, curves.values, starts, 3 * rises - 2 * starts - ends, starts + ends - 2 * rises
-    origin, width, value, start, square, cube = (onnx.Gather(table, knot) for table in of_knots)
-
-    inside, reach = onnx.Min(onnx.Max(x, knots[first, None]), knots[last, None]), curves.reach[columns, None]
-    t = onnx.Div(onnx.Sub(inside, origin), width)
-
-    def polynomial(*coefficients: Value) -> Value:
-        return (
-            onnx.Add(coefficients[0], onnx.Mul(t, polynomial(*coefficients[1:])))
-            if coefficients[1:]
-            else coefficients[0]
-        )
-
-    slope = onnx.Div(polynomial(start, onnx.Mul(square, 2.0), onnx.Mul(cube, 3.0)), width)
+    reach = curves.reach[columns, None]
     beyond = onnx.Clip(onnx.Div(onnx.Sub(x, inside), reach), -FAR, FAR)
     levelled = onnx.Div(beyond, onnx.Sqrt(onnx.Add(onnx.Mul(beyond, beyond), 1.0)))
-    curved = onnx.Add(polynomial(value, start, square, cube), onnx.Mul(onnx.Mul(slope, reach), levelled))
-    channels = curves.values.shape[1]
-    curved = onnx.Where(onnx.IsNaN(x), np.append(np.nan, np.zeros(channels - 1)), curved)
-    additive = onnx.ReduceSum(onnx.Slice(curved, [1], [channels], [2]), [1], keepdims=0)
-    return onnx.Gather(curved, 0, axis=2), additive
+    before = onnx.Mul(onnx.Min(levelled, 0.0), curves.slopes[first].T[:, :, None] * reach)
+    after = onnx.Mul(onnx.Max(levelled, 0.0), curves.slopes[last].T[:, :, None] * reach)
+    curved = onnx.Sum(_cubics(onnx, curves, first, last, inside), before, after)
+
+    warped = onnx.Where(is_blank, given, onnx.Gather(curved, 0))
+    additive = onnx.Mul(onnx.Slice(curved, [1], [curves.values.shape[1]]), onnx.cast(onnx.Not(is_blank), np.float64))
+    return onnx.Transpose(warped), onnx.Transpose(onnx.ReduceSum(additive, [1], keepdims=0))
+
+
+def _cubics(onnx: Builder, curves: Curves, first: np.ndarray, last: np.ndarray, x: Value) -> Value:
+    """Every channel's value at an `x` that lies between its column's first and last knots."""
+    knots, widths = curves.knots, np.diff(curves.knots)
+    counted = first[:, None] + np.arange((last - first).max())
+    pieces = np.minimum(counted, last[:, None] - 1)  # (columns, the most pieces), where a column repeats its last
+    is_inner = (first[:, None] < counted) & (counted < last[:, None])
+    passed = onnx.LessOrEqual(np.where(is_inner, knots[pieces], np.nan).T[:, :, None], x)
+    piece = onnx.cast(onnx.ReduceSum(onnx.cast(passed, np.float32), [0], keepdims=0), np.int32)
+    origin, width = (onnx.GatherElements(table[pieces], piece, axis=1) for table in (knots, widths))
+    t = onnx.Div(onnx.Sub(x, origin), width)
+
+    rises, starts, ends = np.diff(curves.values.T), curves.slopes[:-1].T * widths, curves.slopes[1:].T * widths
+    piece = onnx.Expand(piece, [len(rises), 1, 1])
+    highest_first = starts + ends - 2 * rises, 3 * rises - 2 * starts - ends, starts, curves.values.T
+    value, *lower = (onnx.GatherElements(table[:, pieces], piece, axis=2) for table in highest_first)
+    for coefficient in lower:
+        value = onnx.Add(onnx.Mul(value, t), coefficient)
+    return value

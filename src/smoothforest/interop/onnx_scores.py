@@ -63,8 +63,8 @@ def _forest_sum(onnx: Builder, forest: Forest, X: Value) -> Value:
     """Each input comes twice: with blanks that pass every threshold on the right, then on the left."""
     trees, outline = forest.trees, outline_of(forest.trees)
     column, tree = trees.feature[outline.splits].astype(np.int64), trees.owner[outline.splits]
-    numbers = onnx.Unsqueeze(X, [2])
-    inputs, n_inputs = [onnx.Flatten(onnx.Where(onnx.IsNaN(numbers), _BLANKS, numbers))], trees.n_columns
+    n_inputs, twice = trees.n_columns, onnx.columns(X, np.arange(trees.n_columns).repeat(2))
+    inputs = [onnx.Where(onnx.IsNaN(twice), np.tile(_BLANKS, n_inputs), twice)]
     source = column.copy()
     # A split on a category compares the level's position in its tree. Those follow the columns.
     for category in np.unique(column[~trees.is_numeric[column]]):
