@@ -25,6 +25,10 @@ class Origins(NamedTuple):
     columns: np.ndarray  # int64
     answer: int
 
+    @property
+    def are_needed(self) -> bool:
+        return bool(self.answer or self.columns.any())
+
 
 def probe_rows(schema: Schema) -> np.ndarray:
     """Made-up rows from all over the training ranges, to learn the size of a model's answers."""
@@ -49,6 +53,13 @@ def origins_for(schema: Schema, ensemble: Ensemble, answers: np.ndarray) -> Orig
                 "apart. Export in double precision, or fit the model to that column less its mean and in other units."
             )
     return Origins(origins, _origin_of(answers))
+
+
+def shared(of_targets: list[Origins]) -> list[Origins]:
+    """With the same origins of the columns for all targets, so that one row serves them all."""
+    columns = np.array([each.columns for each in of_targets])
+    farthest = np.take_along_axis(columns, np.abs(columns).argmax(axis=0)[None], axis=0)[0]
+    return [each._replace(columns=farthest) for each in of_targets]
 
 
 def _marks(schema: Schema, ensemble: Ensemble, index: int) -> np.ndarray:

@@ -12,8 +12,10 @@ from smoothforest.bumps.coordinates import BLANK, FURTHEST, VALUE, WARPED
 from smoothforest.columns.schema import Schema
 from smoothforest.curves.splines import FAR
 from smoothforest.interop import c_literals, c_origins, c_tables
-from smoothforest.interop.exported import BUMP_REACH, LARGEST_EXPONENT, IntervalRule, SetRule, model_of, rule_of
+from smoothforest.interop.c_origins import Origins
+from smoothforest.interop.exported import BUMP_REACH, LARGEST_EXPONENT, IntervalRule, SetRule, models_of, rule_of
 from smoothforest.model.ensemble import Ensemble
+from smoothforest.model.model import Model
 from smoothforest.model.predictor import Predictor
 from smoothforest.tasks.links import LEAST_SHARE
 
@@ -36,6 +38,7 @@ _PRECISIONS = {
     },
     "single": {"real": "float", "f": "f", "LEAST_MASS": 1e-5, "LEAST_SHARE": 1e-30, "TINY": 1e-37},
 }
+_RELATIVE = "_relative"  # ends the functions' names, so that a caller who knows nothing of origins does not compile
 _SLACK = 2e-4  # of the range of the answers, for each table that single precision rounds
 
 
@@ -70,8 +73,31 @@ def to_c(
         raise ValueError(f"prefix must be ASCII letters, digits and underscores, and start with a letter: {prefix!r}.")
     if precision not in tuple(_PRECISIONS):
         raise ValueError(f"precision must be 'double' or 'single', not {precision!r}.")
-    model, is_single = model_of(model, confidence is not None), precision == "single"
-    schema, rule = model.schema, rule_of(model.predictor, confidence, per_class)
+    models, is_single = models_of(model, confidence is not None), precision == "single"
+    origins = c_origins.shared(list(map(_origins_of, models))) if is_single else [None] * len(models)
+    rules = [rule_of(each.predictor, confidence, per_class) for each in models]
+    prefixes = [prefix] if len(models) == 1 else [f"{prefix}_{index}" for index in range(len(models))]
+    parts = [
+        _table_context(each.schema, name, precision, confidence)
+        | _predictor_context(each.schema, each.predictor, rule, own_origins)
+        for each, name, rule, own_origins in zip(models, prefixes, rules, origins, strict=True)
+    ]
+    if len(models) == 1:
+        return _source_of(parts[0])
+    needed = [part["origins"] for part in parts if part["origins"]]
+    template = _templates(is_single).get_template("targets.c.jinja")
+    return template.render(
+        _table_context(models[0].schema, prefix, precision, confidence),
+        parts=[{"source": _source_of(part), "suffix": part["suffix"]} for part in parts],
+        targets=[each.target for each in models],
+        origins=needed[0].columns if needed else None,
+        answer_origins=np.array([each.answer if each else 0 for each in origins], np.int64),
+        suffix=_RELATIVE * bool(needed),
+    )
+
+
+def _table_context(schema: Schema, prefix: str, precision: str, confidence: float | None) -> dict[str, Any]:
+    is_single = precision == "single"
     context = {
         "p": prefix,
         "P": prefix.upper(),
@@ -85,7 +111,11 @@ def to_c(
         "n_levels": schema.level_starts[-1],
         "column_tables": c_tables.column_tables(schema),
     }
-    context |= _predictor_context(schema, model.predictor, rule, is_single) | _PRECISIONS[precision] | _CONSTANTS
+    return context | _PRECISIONS[precision] | _CONSTANTS
+
+
+def _source_of(context: dict[str, Any]) -> str:
+    prefix, is_single = context["p"], context["is_single"]
     templates = _templates(is_single)
     body = templates.get_template("model.c.jinja").render(context)
     # Compilers warn of a function that nothing calls.
@@ -93,21 +123,25 @@ def to_c(
     return templates.get_template("file.c.jinja").render(context, body=body, needs=needs)
 
 
+def _origins_of(model: Model) -> Origins:
+    answers = model.ensemble.predict(c_origins.probe_rows(model.schema)) if model.classes is None else np.zeros(1)
+    return c_origins.origins_for(model.schema, model.ensemble, answers)
+
+
 def _predictor_context(
-    schema: Schema, predictor: Predictor, rule: IntervalRule | SetRule | None, is_single: bool
+    schema: Schema, predictor: Predictor, rule: IntervalRule | SetRule | None, origins: Origins | None
 ) -> dict[str, Any]:
-    ensemble, classes, origins, slack = predictor.ensemble, predictor.task.classes, None, None
-    if is_single:
-        scores = ensemble.scores(c_origins.probe_rows(schema))
-        slack = _slack_of(ensemble, scores, classes is not None)
-        origins = c_origins.origins_for(schema, ensemble, ensemble.link(scores) if classes is None else np.zeros(1))
+    """Single precision has origins, and double precision has none."""
+    ensemble, classes, slack, is_single = predictor.ensemble, predictor.task.classes, None, origins is not None
+    if origins is not None:
+        slack = _slack_of(ensemble, ensemble.scores(c_origins.probe_rows(schema)), classes is not None)
         ensemble = c_origins.ensemble_from(origins, ensemble)
         rule = c_origins.interval_rule_from(origins, rule) if isinstance(rule, IntervalRule) else rule
-    has_origins = origins is not None and (origins.answer or origins.columns.any())
+    has_origins = origins is not None and origins.are_needed
     return c_tables.ensemble_parts(ensemble, slack) | {
         "classes": None if classes is None else list(map(str, classes.tolist())),
         "origins": origins if has_origins else None,
-        "suffix": "_relative" if has_origins else "",  # so that a caller who knows nothing of origins does not compile
+        "suffix": _RELATIVE * has_origins,
         "interval": c_tables.interval_part(rule, is_single) if isinstance(rule, IntervalRule) else None,
         "set": c_tables.set_tables(rule, is_single) if isinstance(rule, SetRule) else None,
     }

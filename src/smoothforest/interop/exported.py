@@ -22,16 +22,17 @@ _SCALE_PARTS = {"trees", "weights", "intercept", "link"}
 _ENSEMBLE_PARTS = {"trees", "weights", "intercept", "link", "bandwidths", "curves", "bumps", "repeats", "fade"}
 
 
-def model_of(source: Any, with_uncertainty: bool = False) -> Model:
-    if isinstance(source, Model):
-        return source
+def models_of(source: Any, with_uncertainty: bool = False) -> list[Model]:
+    """One for each target, from an estimator, a model, or the models of one file."""
+    given = source if isinstance(source, list) and source else [source]
+    if all(isinstance(each, Model) for each in given):
+        return given
     if not hasattr(source, "get_model"):
         raise TypeError(
             f"Only a fitted smoothforest estimator can be exported, not a {type(source).__name__}. Open a model file "
             "with smoothforest.load, and take the estimator out of a pipeline or search."
         )
-    model: Model = source.get_model()
-    return source.complete_model() if with_uncertainty else model
+    return [each.complete_model() if with_uncertainty else each.get_model() for each in source.by_target()]
 
 
 def _check_parts(whole: Any, known: set[str]) -> None:

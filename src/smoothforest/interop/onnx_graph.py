@@ -8,13 +8,13 @@ import numpy as np
 
 from smoothforest import __version__
 from smoothforest.columns.schema import Schema
-from smoothforest.interop.exported import IntervalRule, SetRule, model_of, rule_of
+from smoothforest.interop.exported import IntervalRule, SetRule, models_of, rule_of
 from smoothforest.interop.onnx_builder import Builder, Value
 from smoothforest.interop.onnx_links import apply_link
 from smoothforest.interop.onnx_scores import cells_per_row, scores_of
 from smoothforest.interop.onnx_uncertainty import interval_ends, set_members
+from smoothforest.model.ensemble import Ensemble
 from smoothforest.model.model import Model
-from smoothforest.model.predictor import Predictor
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -41,22 +41,30 @@ def to_onnx(model: Any, *, confidence: float | None = None, per_class: bool = Tr
     -------
     onnx.ModelProto
         Its input "X" is (rows, columns) float64, where a category is its level's index in the metadata "columns". The
-        outputs are "prediction", or "label" and "probabilities".
+        outputs are "prediction", or "label" and "probabilities". Several targets add a last axis.
     """
-    model, onnx = model_of(model, confidence is not None), Builder()
-    schema, rule = model.schema, rule_of(model.predictor, confidence, per_class)
-    outputs = _outputs(onnx, model.predictor, rule, _read(onnx, schema, "X"))
+    models, onnx = models_of(model, confidence is not None), Builder()
+    schema, rules = models[0].schema, [rule_of(each.predictor, confidence, per_class) for each in models]
+    X = _read(onnx, schema, "X")
+    is_refused = onnx.Greater(onnx.ReduceSum(onnx.cast(onnx.IsInf(X), np.int64), [1]), 0)
+    answers = [
+        onnx.Where(is_refused, np.nan, _answers(onnx, each.ensemble, rule, X))
+        for each, rule in zip(models, rules, strict=True)
+    ]
+    if (classes := models[0].classes) is None:
+        outputs = _value_outputs(onnx, answers, confidence is not None)
+    else:
+        outputs = _class_outputs(onnx, answers[0], classes, rules[0], is_refused)
     inputs = [onnx.describe("X", np.float64, ["rows", len(schema.columns)], _INPUT)]
     graph: ModelProto = onnx.finish(inputs, outputs, producer_name="smoothforest", producer_version=__version__)
-    metadata = _metadata(model) | ({} if confidence is None else {"confidence": float(confidence)})
+    metadata = _metadata(models) | ({} if confidence is None else {"confidence": float(confidence)})
     for key, value in metadata.items():
         graph.metadata_props.add(key=key, value=json.dumps(value))
     return graph
 
 
-def _outputs(onnx: Builder, predictor: Predictor, rule: IntervalRule | SetRule | None, X: Value) -> list[Any]:
-    ensemble, classes = predictor.ensemble, predictor.task.classes
-    is_refused = onnx.Greater(onnx.ReduceSum(onnx.cast(onnx.IsInf(X), np.int64), [1]), 0)
+def _answers(onnx: Builder, ensemble: Ensemble, rule: IntervalRule | SetRule | None, X: Value) -> Value:
+    """For each row its probabilities, or its prediction and then any interval's ends."""
 
     def block_answers(block: Value) -> Value:
         answers = apply_link(ensemble.link, onnx, scores_of(onnx, ensemble, block), ensemble.trees.n_outputs)
@@ -65,13 +73,24 @@ def _outputs(onnx: Builder, predictor: Predictor, rule: IntervalRule | SetRule |
         return answers
 
     most_rows = max(_LEAST_BLOCK_ROWS, min(_MOST_BLOCK_ROWS, _BLOCK_CELLS // cells_per_row(ensemble)))
-    answers = onnx.Where(is_refused, np.nan, _in_blocks(onnx, block_answers, X, ensemble.trees.n_columns, most_rows))
-    if classes is None:
-        outputs = [onnx.describe(onnx.Gather(answers, 0, axis=1, name="prediction"), np.float64, ["rows"])]
-        if isinstance(rule, IntervalRule):
-            outputs.append(onnx.describe(onnx.Slice(answers, [1], [3], [1], name="interval"), np.float64, ["rows", 2]))
-        return outputs
+    return _in_blocks(onnx, block_answers, X, ensemble.trees.n_columns, most_rows)
 
+
+def _value_outputs(onnx: Builder, of_targets: list[Value], with_intervals: bool) -> list[Any]:
+    """Several targets lie along a last axis."""
+    answers, last_axis = of_targets[0], []
+    if len(of_targets) > 1:
+        answers, last_axis = onnx.Concat(*(onnx.Unsqueeze(each, [2]) for each in of_targets), axis=2), [len(of_targets)]
+    outputs = [onnx.describe(onnx.Gather(answers, 0, axis=1, name="prediction"), np.float64, ["rows", *last_axis])]
+    if with_intervals:
+        ends = onnx.Slice(answers, [1], [3], [1], name="interval")
+        outputs.append(onnx.describe(ends, np.float64, ["rows", 2, *last_axis]))
+    return outputs
+
+
+def _class_outputs(
+    onnx: Builder, answers: Value, classes: np.ndarray, rule: IntervalRule | SetRule | None, is_refused: Value
+) -> list[Any]:
     labels = np.array(classes.tolist(), object if isinstance(classes[0], str) else None)
     probabilities = onnx.Slice(answers, [-len(classes)], [len(classes) + 1], [1], name="probabilities")
     likeliest = onnx.ArgMax(probabilities, axis=1, keepdims=0)
@@ -85,12 +104,15 @@ def _outputs(onnx: Builder, predictor: Predictor, rule: IntervalRule | SetRule |
     return outputs
 
 
-def _metadata(model: Model) -> dict[str, Any]:
+def _metadata(models: list[Model]) -> dict[str, Any]:
+    model = models[0]
     names = model.schema.names or map(str, range(len(model.schema.columns)))
     columns = [
         {"name": name, "kind": column.kind} | ({"levels": column.levels} if column.levels else {})
         for name, column in zip(names, model.schema.columns, strict=True)
     ]
+    if len(models) > 1:
+        return {"columns": columns, "targets": [each.target for each in models]}
     return {"columns": columns} | ({} if model.classes is None else {"classes": model.classes.tolist()})
 
 

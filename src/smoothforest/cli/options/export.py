@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from smoothforest.cli.options.shared import add_model, checked
+from smoothforest.cli.options.shared import Once, add_model, checked
 
 USAGE, SUMMARY = "MODEL --to {onnx,c} -o FILE", "Write a model as ONNX or C."
 _confidence = checked("between 0 and 1, such as 0.9", float, lambda value: 0 < value < 1)
@@ -17,3 +17,4 @@ def add_options(command: ArgumentParser) -> None:
         "--precision", choices=("double", "single"), default="double", help="of the numbers in C (default: double)"
     )
     command.add_argument("--confidence", metavar="P", type=_confidence, help="also export intervals or sets, at this")
+    command.add_argument("--target", metavar="COL", action=Once, help="of several targets, export only this one")
