@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, UserProvidedCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 
 _ROOT = Path(__file__).parent.parent
 # Compiled code sees only a module's globals, so indented imports do not count. The linter forbids relative ones.
@@ -76,7 +76,10 @@ class _LabelledFiles(IndexDataCacheFile):
         return {}
 
 
-class _NamedFolder(UserProvidedCacheLocator):
+_NumbasNamedFolder: Any = CompileResultCacheImpl._locator_classes[0]  # whose name differs between versions
+
+
+class _NamedFolder(_NumbasNamedFolder):
     """In NUMBA_CACHE_DIR. Numba would not even read a folder that it cannot write, as is usual in a container."""
 
     def ensure_cache_path(self) -> None:
