@@ -131,6 +131,15 @@ def test_candidates_are_matched_by_name_and_bring_their_labels():
     assert len(new.merge(offered[10:])) == 30 and hill(new)[:3].max() == hill(offered[10:]).max()
 
 
+def test_spare_numbered_rows_are_not_runs_and_a_counting_setting_is_kept():
+    runs = square(8).reindex(range(30)).assign(run=range(1, 31))
+    with pytest.warns(DataWarning, match="Not taken for settings: 'run'\\."):
+        new = sf.suggest(runs, hill(runs), random_state=0)
+    assert new["a"][0] == sf.suggest(square(8), hill(square(8)), random_state=0)["a"][0]
+    with pytest.warns(DataWarning, match="'dose' counts 1, 2, 3"):
+        assert sf.suggest(square(8).assign(dose=range(1, 9)), hill(square(8)))["dose"][0] <= 8
+
+
 def test_first_runs_fill_the_space():
     first = sf.suggest(None, None, 12, space=SQUARE | {"metal": ["Pd", "Ni", "Cu"]}, random_state=0)
     assert first["metal"].value_counts().tolist() == [4, 4, 4] and first[FORECASTS].isna().all().all()

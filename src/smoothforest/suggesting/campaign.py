@@ -10,7 +10,7 @@ from smoothforest.columns.messages import warn
 from smoothforest.columns.table import Table
 from smoothforest.columns.text import listed
 from smoothforest.columns.values import as_text
-from smoothforest.suggesting.records import continued, is_forecast, record_kind
+from smoothforest.suggesting.records import continued, counts_rows, is_forecast, record_kind
 from smoothforest.suggesting.settings import Known, encode_setting
 from smoothforest.suggesting.space import Space, run_numbers
 
@@ -58,7 +58,7 @@ def read_campaign(
     columns = {name: values for name, values in columns.items() if name in given or not is_forecast(name)}
     if unknown := [name for name in given if name not in columns]:
         raise ValueError(f"The space names {listed(unknown)}, but the runs have only {listed(columns, 20)}.")
-    records = _records(columns, given, candidates or {})
+    records = _records(columns, given, candidates or {}, int(np.isfinite(results).any(axis=1).sum()))
     names = [name for name in columns if name not in records]
     if not names:
         raise ValueError("There is no setting to choose. Give the range or the allowed values of at least one column.")
@@ -91,14 +91,18 @@ def read_campaign(
     return Campaign(Space(settings, allowed), runs[is_run], results[is_run], columns, records, labels)
 
 
-def _records(columns: Columns, given: Mapping[str, Any], candidates: Columns) -> dict[str, str]:
+def _records(columns: Columns, given: Mapping[str, Any], candidates: Columns, n_finished: int) -> dict[str, str]:
     """Candidates know best what a column is, since they are many. A lone column must be the setting."""
-    kinds = {
-        name: record_kind(name, candidates.get(name, values), is_first=place == 0)
-        for place, (name, values) in enumerate(columns.items())
-        if name not in given and len(columns) > 1
-    }
-    return {name: kind for name, kind in kinds.items() if kind}
+    records = {}
+    for name, values in columns.items():
+        if name in given or len(columns) == 1:
+            continue
+        judged, n_runs = (candidates[name], len(candidates[name])) if name in candidates else (values, n_finished)
+        if kind := record_kind(name, judged, n_runs):
+            records[name] = kind
+        elif counts_rows(values):
+            warn(f"Column {name!r} counts 1, 2, 3 and so on. If it numbers the runs, leave it out or name it 'run'.")
+    return records
 
 
 def _check_candidates(candidates: Columns, names: list[str]) -> None:

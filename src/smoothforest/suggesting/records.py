@@ -10,13 +10,13 @@ from smoothforest.columns.values import as_text
 
 FORECASTS = ("prediction", "low_90", "high_90")
 _FORECAST = re.compile(rf"(.+_)?({'|'.join(FORECASTS)})(_\d+)?")
-_NOTE_NAME = re.compile(r"(.*[ _.-])?(notes?|comments?|remarks?|observations?)", re.I)
+_NOTE_NAME = re.compile(r"(.*[ _.-])?(notes?|comments?|remarks?|observations?)|date", re.I)
 _LABEL_NAME = re.compile(
     r"(run|trial|experiment|exp|test|sample|row|entry|std)[ _.]*(no\.?|nr\.?|number|id|#|order|name)?"
     r"|(.*[ _.-])?id|index|name|no\.?|nr\.?|#|unnamed: 0",
     re.I,
 )
-_FEWEST_TO_SHOW_A_COUNTER = 8
+_FEWEST_TO_SHOW_A_COUNTER = 6
 
 
 def forecast_names(targets: Sequence[str]) -> list[str]:
@@ -31,22 +31,25 @@ def is_note(name: str) -> bool:
     return bool(_NOTE_NAME.fullmatch(name))
 
 
-def record_kind(name: str, values: np.ndarray, is_first: bool) -> str | None:
-    """Why a Table's column is no setting, or None if it is one."""
+def record_kind(name: str, values: np.ndarray, n_runs: int) -> str | None:
+    """Why a Table's column is no setting, or None if it is one. A setting would be filled in for `n_runs` rows."""
     if values.dtype.kind == "M":
         return "dates"
     if is_note(name):
         return "notes"
     filled = [cell for cell in as_text(values) if cell is not None]
-    if 2 * len(filled) < len(values):
+    if 2 * len(filled) < n_runs or (len(values) and not filled):
         return "mostly blank"
     is_text, n_distinct = values.dtype == object, len(set(filled))
-    if _LABEL_NAME.fullmatch(name) and n_distinct >= 0.9 * len(filled):
-        return "labels"
     if is_text and looks_like_identifier(n_distinct, len(filled)):
         return "labels"
-    counts_rows = not is_text and np.array_equal(values, np.arange(len(values)) + 1)
-    return "labels" if counts_rows and is_first and len(values) >= _FEWEST_TO_SHOW_A_COUNTER else None
+    could_label = n_distinct >= 0.9 * len(filled) and (is_text or not np.nan_to_num(values % 1).any())
+    return "labels" if could_label and _LABEL_NAME.fullmatch(name) else None
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    """As a run number under another name would, but so might a setting."""
+    return len(values) >= _FEWEST_TO_SHOW_A_COUNTER and np.array_equal(values, np.arange(len(values)) + 1)
 
 
 def continued(kind: str, values: np.ndarray, count: int) -> np.ndarray:

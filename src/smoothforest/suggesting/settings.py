@@ -38,7 +38,7 @@ class Encoded(NamedTuple):
 def encode_setting(known: Known) -> Encoded:
     listed = None if known.given is None or is_range(known.given) else _listed_values(known)
     if known.given is None and known.offered is None and all(cell is None for cell in as_text(known.run)):
-        raise ValueError(f"No run has a value for {known.name!r}, so give its range or its allowed values.")
+        raise ValueError(f"No run has a value for {known.name!r}, so give its range or its values, or leave it out.")
     sources = [each for each in (known.run, known.offered, listed) if each is not None and len(each)]
     if any(each.dtype.kind == "M" for each in sources):
         raise ValueError(f"Column {known.name!r} holds dates, which cannot be a setting. Convert them to numbers.")
