@@ -193,6 +193,7 @@ LONG = {
     "a short line": long_text() + "1,2\n" + long_text().partition("\n")[2],
     "a long line": long_text() + "1,2,3,a,b\n",
     "a delimiter too many": long_text() + "1,2,3,a,\n" + long_text().partition("\n")[2],
+    "a stray below a ragged line": long_text() + "1,2,3,a,\n" + long_text({(900, 1): "<0.01"}).partition("\n")[2],
     "a ragged cell of two lines": long_text() + '"Source:\nthe lab"\n',
     "a wide title": "Trial,,,,,,\n" + long_text({(900, 1): "?!"}),
     "an accent in a footnote": (long_text() + "Source: Université de Genève\n").encode("cp1252"),

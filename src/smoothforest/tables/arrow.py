@@ -106,14 +106,15 @@ def read_body(content: bytes, n_top: int, width: int, encoding: str, delimiter: 
     return Body(table.filter(is_filled), lines[is_filled], ragged)
 
 
-def joined_store(others: Store, body: Any, is_body: np.ndarray, places: np.ndarray, marks: Sequence[str]) -> Store:
-    """A column of which each row is at some place in the body or among the others. Arrow parses the body's numbers."""
+def joined_store(others: Store, n_others: int, body: Any, order: np.ndarray | None, marks: Sequence[str]) -> Store:
+    """A column's other rows and then its body, taken in `order` if there is one. Arrow parses the body's numbers."""
 
     def spell(rows: np.ndarray) -> list[str]:
-        if (in_body := is_body[rows]).all():
-            return _texts(body, places[rows])
+        places = rows if order is None else order[rows]
+        if (in_body := places >= n_others).all():
+            return _texts(body, places - n_others)
         texts = np.empty(len(rows), object)
-        texts[in_body], texts[~in_body] = _texts(body, places[rows[in_body]]), others.spell(places[rows[~in_body]])
+        texts[in_body], texts[~in_body] = _texts(body, places[in_body] - n_others), others.spell(places[~in_body])
         return texts.tolist()
 
     sample = body.slice(0, 100).to_pylist()
@@ -125,10 +126,11 @@ def joined_store(others: Store, body: Any, is_body: np.ndarray, places: np.ndarr
         parsed = None if has_fractions else body.cast("int64")  # which is quicker
     if parsed is None and (parsed := _numbers(body, mark, has_words=not BLANKS.isdisjoint(sample))) is None:
         return Store(spell)
-    values = np.full(len(is_body), np.nan)
-    values[is_body] = numbers = parsed.to_numpy()
-    has_codes = not has_fractions and (numbers[pc.starts_with(body, "0").to_numpy()] >= 1).any()  # 007
-    return Store(spell) if has_codes else Store(spell, values, decimal=mark if has_fractions else "")
+    parts = [part.to_numpy(zero_copy_only=False) for part in parsed.chunks]
+    values = np.concatenate([np.full(n_others, np.nan), *parts])
+    if not has_fractions and (values[n_others:][pc.starts_with(body, "0").to_numpy()] >= 1).any():  # codes, such as 007
+        return Store(spell)
+    return Store(spell, values if order is None else values[order], decimal=mark if has_fractions else "")
 
 
 def _numbers(texts: Any, mark: str, has_words: bool) -> Any:

@@ -130,14 +130,14 @@ def _in_bulk(
         return None
     width = mode(len(cells) for _, cells in reversed(rows))
     if not content.isascii():
-        content.decode(encoding)  # which Arrow would not check in ragged lines
+        content.decode(encoding)  # Arrow does not check it
     if (body := read_body(content, len(top), width, encoding, delimiter, _SPACES)) is None or not len(body.lines):
         return None
     rows += [row for line, text in body.ragged.items() for row in _rows([text], delimiter, line)]
     stores, lines, lengths = _stack(rows, len(body.lines), width)
-    order = np.argsort(np.append(lines, body.lines), kind="stable")
-    is_body = order >= len(lines)
-    places = np.where(is_body, order - len(lines), order)
+    n_stacked, lines = len(lines), np.append(lines, body.lines)
+    lengths, order = np.append(lengths, np.full(len(body.lines), width)), np.argsort(lines, kind="stable")
     marks = [decimal] if decimal else ["point"] if delimiter == "," and b'"' not in content else ["point", "comma"]
-    stores = [joined_store(store, body.column(index), is_body, places, marks) for index, store in enumerate(stores)]
-    return stores, np.append(lines, body.lines)[order], np.append(lengths, np.full(len(body.lines), width))[order]
+    moved = order if body.ragged else None
+    stores = [joined_store(store, n_stacked, body.column(index), moved, marks) for index, store in enumerate(stores)]
+    return stores, lines[order], lengths[order]
