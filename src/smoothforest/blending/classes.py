@@ -24,7 +24,14 @@ from smoothforest.tasks.task import Classification
 from smoothforest.trees.growing import Growth
 from smoothforest.trees.sample import Sample
 
-EXPECTED_SHARES = {"refitted": 0.27, "boosted": 0.27, "bumps": 0.1, "random_forest": 0.19, "logistic": 0.17}
+EXPECTED_SHARES = {
+    "refitted": 0.27,
+    "boosted": 0.27,
+    "bumps": 0.1,
+    "random_forest": 0.19,
+    "best_forest": 0.01,
+    "logistic": 0.17,
+}
 _IN_LOG_ODDS, _UNIT_OF_LOG_ODDS = ("boosted", "logistic"), 0.17
 _TOTAL, _FACTOR = 7.7, 0.35
 _FEWEST_UNITS = 4
@@ -63,6 +70,8 @@ def _makers(sample: Sample) -> dict[str, Maker]:
     rules = Rules(depth, rate, penalty=0.5, min_leaf=2, column_share=column_share, is_log_loss=True)
     per_split = min(max(1, round(sample.n_columns / 2)), MOST_COLUMNS_PER_SPLIT)
     extra_trees = Growth(50, per_split, 0.7, with_replacement=False, random_thresholds=True)
+    # Best thresholds find crisp rules, which must stay crisp.
+    best_trees, barely = Growth(30, per_split), Settings(bandwidth="shared", calibrate=False, widest=0.03)
     # Few rows of classes say little about each column's length scale, and choosing on them makes for overconfidence.
     beliefs = Beliefs(scale_spread=0.5, column_spread=float(np.clip(0.015 * len(sample) ** 0.5, 0.1, 0.6)))
     return {
@@ -70,6 +79,7 @@ def _makers(sample: Sample) -> dict[str, Maker]:
         "boosted": partial(boosted, rules=rules),
         "bumps": partial(bumps, beliefs=beliefs),
         "random_forest": partial(smoothed_forest, growth=extra_trees, settings=Settings()),
+        "best_forest": partial(smoothed_forest, growth=best_trees, settings=barely),
         "logistic": logistic,
     }
 

@@ -100,7 +100,7 @@ def _makers(sample: Sample, hopeless: float) -> dict[str, Maker]:
     n_columns, depth = min(sample.n_columns, MOST_COLUMNS_PER_SPLIT), int(np.clip(np.log2(len(sample) / 20), 3, 8))
     rules = Rules(depth, rate=0.1, penalty=2.0, min_leaf=3, column_share=1.0, is_log_loss=False)
     extra_trees = Growth(30, n_columns, 0.7, with_replacement=False, random_thresholds=True, min_split=4)
-    best_trees = Growth(30, n_columns, 0.7, with_replacement=False, min_split=4)
+    best_trees = Growth(40, n_columns, 0.8, with_replacement=False, min_split=max(2, round(len(sample) ** 0.5 / 5)))
     return {
         "bumps": partial(bumps, beliefs=Beliefs(column_spread=float(np.clip(0.17 * len(sample) ** 0.2, 0.35, 0.7)))),
         "boosted": partial(boosted, rules=rules),
