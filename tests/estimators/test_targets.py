@@ -108,9 +108,9 @@ def test_a_bounded_link_rises_and_its_gradient_is_its_derivative(bend):
     assert numerical.min() > -1e-6 and link(scores).min() >= 0 and link(scores).max() <= 5
 
 
-def test_the_range_survives_saving_and_compression(tmp_path):
+def test_the_range_survives_saving_and_compression(method, tmp_path):
     y = BOUNDED["share"][0]
-    model = regressor("AutoForest").fit(X[:200], y[:200])
+    model = regressor(method).fit(X[:200], y[:200])
     sf.compress(model, X[:200], 5).save(tmp_path / "small.sf")
     small = sf.load(tmp_path / "small.sf")
     answers = np.column_stack([small.predict(5 * X), small.predict_interval(5 * X)])

@@ -15,6 +15,8 @@ from smoothforest.estimators.given_forest import imported_model
 from smoothforest.estimators.monotone import Constrainable, directions_for
 from smoothforest.estimators.parameters import check_parameters, generator_for
 from smoothforest.model.model import Model
+from smoothforest.tasks.links import Bounded, Identity
+from smoothforest.tasks.task import Regression
 from smoothforest.threads import one_blas_thread
 from smoothforest.trees.jitter import jitter
 
@@ -53,6 +55,8 @@ def compress(model: Any, X: Any, max_trees: int | str | None = 10, random_state:
         monotonic = directions_for(model.constraints(), fitted.schema) if isinstance(model, Constrainable) else None
         with one_blas_thread():
             ensemble = compression.compress(ensemble, fitted.task, rows, max_trees, loss, rng, threads, monotonic)
+        if ensemble.link == Identity() and isinstance(task := fitted.task, Regression) and task.bounds.is_bounded:
+            ensemble = replace(ensemble, link=Bounded(task.bounds))  # corrected leaves are no longer means of targets
         if uncertainty is not None and ensemble is not fitted.ensemble:
             nearby = jitter(rows, rng.integers(len(rows), size=_CHECK_ROWS), ensemble.trees.is_numeric, rng)
             answers = (fitted.task.for_user(each.predict(nearby, threads)) for each in (fitted.ensemble, ensemble))
