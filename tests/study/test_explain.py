@@ -111,12 +111,26 @@ def test_the_default_background_is_the_summary_and_survives_saving(tmp_path):
         np.testing.assert_array_equal(same.explain(X).values, found.values)
 
 
-def test_a_bent_link_scales_all_of_a_rows_values_alike():
+@pytest.mark.parametrize("as_target", [lambda y: np.exp(2 * y), lambda y: y > 1.5, thirds])
+def test_carried_values_roughly_follow_the_shapley_values_of_the_answer(as_target):
     X, y = waves(150)
-    found = check_sums(regressor("AutoForest").fit(X, np.exp(2 * y)), np.vstack([X, 30 * X]))
-    ratios = found.values / found.score_values
-    assert (ratios > -1e-9).all() and np.ptp(ratios[:150, 0]) > 0.1 * ratios[:150, 0].mean()
-    np.testing.assert_allclose(ratios[:150], ratios[:150, :1].repeat(3, axis=1), rtol=1e-4)
+    model = (regressor if as_target(y).dtype.kind == "f" else classifier)("AutoForest").fit(X, as_target(y))
+    check_sums(model, np.vstack([X, 30 * X]))
+    found, ensemble = model.explain(X[8:16], background=X[:8]), model.get_model().ensemble
+
+    def answers(rows):
+        return ensemble.link(ensemble.scores(rows)).reshape(len(rows), -1)
+
+    values, base = map(np.array, zip(*(by_subsets(answers, row, X[:8]) for row in X[8:16]), strict=True))
+    assert np.linalg.norm(found.values.reshape(values.shape) - values) < 0.5 * np.linalg.norm(values)
+    np.testing.assert_allclose(found.base_values.reshape(base.shape), base, rtol=0.2, atol=0.05)
+    assert np.ptp(found.base_values, axis=0).max() < 1e-9
+
+
+@pytest.mark.parametrize("y", [np.quantile(Y, 0.9) < Y, thirds(Y)])
+def test_a_plain_forests_probabilities_need_no_carrying(y):
+    found = classifier("Forest").fit(FRAME, y).explain(FRAME)
+    np.testing.assert_allclose(found.values, found.score_values, atol=1e-9)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

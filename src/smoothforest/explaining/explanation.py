@@ -7,7 +7,8 @@ import numpy as np
 
 from smoothforest.columns.frames import Data
 from smoothforest.columns.schema import Schema
-from smoothforest.explaining.shapley import Background, Parts, parts_of_answers, parts_of_scores
+from smoothforest.explaining.carrying import N_REFERENCES, parts_of_answers
+from smoothforest.explaining.shapley import Background, Parts, parts_of_scores
 from smoothforest.explaining.wording import name_of, signed_text, value_text
 from smoothforest.model.model import Model
 
@@ -27,12 +28,12 @@ class Explanation:
     values : array of shape (rows, columns) or (rows, columns, outputs)
         In the units of `predict`, or of `predict_proba`. The outputs are the classes, or the targets.
     base_values : array of shape (rows,) or (rows, outputs)
-        The prediction before anything is known of the row.
+        The mean prediction, before anything is known of the row.
     feature_names : list of str
     output_names : list or None
         The labels of the last axis, if there is one.
     score_values, score_base_values : arrays shaped like `values` and `base_values`
-        The exact Shapley values of the model's scores, which `values` are scaled from where the link is not straight.
+        The exact Shapley values of the model's scores, which `values` are carried from where the link is not straight.
         For two classes the first's are minus the second's.
     data : array of shape (rows, columns)
         The rows as the model read them: a date is seconds since 1970, a level is its position, and a blank is NaN.
@@ -133,8 +134,9 @@ def explanation_of(model: Model, data: Data, background: Data | None = None, thr
 def explain_rows(model: Model, X: np.ndarray, background: Background, threads: int = 1) -> Explanation:
     """The same for encoded rows."""
     ensemble, classes = model.ensemble, model.classes
-    of_scores = parts_of_scores(ensemble, X, background, threads)
-    of_answers = parts_of_answers(ensemble, X, of_scores, ensemble.predict(X, threads))
+    of_all = parts_of_scores(ensemble, np.vstack([background.made_up_rows(N_REFERENCES), X]), background, threads)
+    of_scores, references = Parts(*(each[N_REFERENCES:] for each in of_all)), of_all.values[:N_REFERENCES]
+    of_answers = parts_of_answers(ensemble, X, of_scores, references, ensemble.predict(X, threads))
     if of_scores.base.shape != of_answers.base.shape:  # two classes share one score
         of_scores = Parts(*(each * np.array([-1.0, 1.0]) for each in of_scores))
     values, base, score_values, score_base = (

@@ -1,4 +1,4 @@
-"""Exact Shapley values of an ensemble's scores against independent columns, and their passage to its answers."""
+"""Exact Shapley values of an ensemble's scores against independent columns."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,13 +10,9 @@ from smoothforest.curves.splines import Curves, apply_curves
 from smoothforest.explaining.bump_products import bump_products
 from smoothforest.explaining.leaf_products import leaf_products
 from smoothforest.explaining.products import WIDTH, Products
-from smoothforest.model.column_summary import ColumnSummary
+from smoothforest.model.column_summary import ColumnSummary, quantile_levels
 from smoothforest.model.ensemble import Ensemble
-from smoothforest.tasks.links import Link
 from smoothforest.threads import run_tasks, spans
-
-_PATH_POINTS = 32
-_SHORTEST_PATH = 1e-6  # beside the values that make it up; over a shorter one, a link's rise is lost in rounding
 
 
 class Background(NamedTuple):
@@ -33,6 +29,11 @@ class Background(NamedTuple):
     def of_rows(cls, X: np.ndarray) -> "Background":
         counted = (np.unique(column, return_counts=True) for column in X.T)
         return cls._padded([(values, counts / len(X)) for values, counts in counted])
+
+    def made_up_rows(self, count: int) -> np.ndarray:
+        """Each column's values at evenly spaced ranks, shuffled apart from the others. The same at every call."""
+        places = [np.cumsum(shares).searchsorted(quantile_levels(count) * shares.sum()) for shares in self.shares.T]
+        return np.random.default_rng(0).permuted(np.take_along_axis(self.values, np.transpose(places), axis=0), axis=0)
 
     @classmethod
     def _padded(cls, distributions: Sequence[tuple[np.ndarray, np.ndarray]]) -> "Background":
@@ -77,41 +78,6 @@ def parts_of_scores(ensemble: Ensemble, X: np.ndarray, background: Background, t
             values[:, index] += curve(X) - mean
             base += mean
     return Parts(values, np.tile(base, (n_rows, 1)))
-
-
-def parts_of_answers(ensemble: Ensemble, X: np.ndarray, of_scores: Parts, answers: np.ndarray) -> Parts:
-    """Parts that add up to `answers`, which are `ensemble.predict(X)`, with an output for each class.
-
-    The fade shrinks all of a row's values alike, and moves its base. Then each is multiplied by the link's mean slope
-    on the straight way from the base to the row's scores.
-    """
-    values, base = of_scores
-    if ensemble.fade is not None:
-        values, base = values * ensemble.fade.kept(X)[:, None], ensemble.fade.scores(X, base)
-    carry = _by_secant if base.shape[1] == 1 else _by_integral
-    carried, at_base = carry(ensemble.link, values, base), ensemble.link(base).reshape(len(X), -1)
-
-    # Rounding, pruned mass and the integral leave a trace over, which the columns share by their sizes.
-    left_over = answers.reshape(len(X), -1) - at_base - carried.sum(axis=1)
-    sizes = np.abs(values).sum(axis=2, keepdims=True)
-    totals = sizes.sum(axis=1, keepdims=True)
-    return Parts(carried + left_over[:, None] * (sizes / np.where(totals, totals, 1)), at_base)
-
-
-def _by_secant(link: Link, values: np.ndarray, base: np.ndarray) -> np.ndarray:
-    """With one score, the mean slope is the rise over the way's length, even past a corner."""
-    length = values.sum(axis=1)
-    rise = (link(base + length) - link(base)).reshape(len(base), -1)
-    at_base = link.gradient(base, np.ones((len(base), 1, 1))).reshape(len(base), -1)
-    is_long = np.abs(length) > _SHORTEST_PATH * np.abs(values).sum(axis=1)
-    return values * np.where(is_long, rise / np.where(is_long, length, 1), at_base)[:, None]
-
-
-def _by_integral(link: Link, values: np.ndarray, base: np.ndarray) -> np.ndarray:
-    length, directions, carried = values.sum(axis=1), values.swapaxes(1, 2), np.zeros_like(values)
-    for point, weight in zip(*np.polynomial.legendre.leggauss(_PATH_POINTS), strict=True):
-        carried += weight / 2 * link.gradient(base + (point + 1) / 2 * length, directions)
-    return carried
 
 
 def _all_products(ensemble: Ensemble) -> Iterator[Products]:
