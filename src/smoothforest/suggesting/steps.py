@@ -8,6 +8,7 @@ from smoothforest.trees.growing import Growth, grow
 from smoothforest.trees.sample import Sample
 
 _TREES, _DEPTH, _FEWEST_RUNS = 16, 3, 2
+_DISCOUNT = 0.7  # neighbouring cuts part nearly the same runs, so they are fewer choices than their number
 
 
 class Regions(NamedTuple):
@@ -54,9 +55,6 @@ def propose_regions(points: np.ndarray, scores: np.ndarray, rng: np.random.Gener
 
 
 def costs_of_choosing(regions: Regions, points: np.ndarray) -> np.ndarray:
-    """Minus the log of each region's prior: every cut was picked from all that the runs allow, and may fit by luck.
-
-    Neighbouring cuts part nearly the same runs, so they count as only the square root of their number.
-    """
+    """Minus the log of each region's prior: every cut was picked from all that the runs allow, and may fit by luck."""
     n_possible = int(np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0)))
-    return regions.n_cuts * np.log(max(n_possible, len(points))) / 2
+    return regions.n_cuts * np.log(max(n_possible, len(points))) * _DISCOUNT

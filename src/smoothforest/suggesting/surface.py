@@ -21,8 +21,8 @@ from smoothforest.trees.sample import some_rows
 
 # Firmer than those for predicting, and expecting less noise: a surface that calls a good run luck never follows it up.
 _BELIEFS = Beliefs(
-    Variances(wide=1.0, narrow=0.1, straight=0.2, bends=0.2, unit=0.1, noise=0.02),
-    Variances(wide=0.7, narrow=1.0, straight=1.0, bends=1.0, unit=1.0, noise=1.2),
+    Variances(wide=1.0, narrow=0.05, straight=0.2, bends=0.15, unit=0.1, noise=0.012),
+    Variances(wide=1.0, narrow=1.5, straight=1.0, bends=1.5, unit=1.0, noise=1.6),
     scale=1.2,
     scale_spread=0.7,
 )

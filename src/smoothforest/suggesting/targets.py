@@ -16,7 +16,7 @@ from smoothforest.tasks.ranges import Range, guess_range
 Goal = str | float  # "max", "min" or a value to hit
 _CONFIDENCE = 0.9
 # Runs are made where results are good, so settings far from all of them are expected to be worse than their mean.
-_PESSIMISM = 0.4
+_PESSIMISM = 0.6
 _FAR_TAIL = 6.0  # deviations
 _ENOUGH_TO_GUESS_A_RANGE = 8
 
