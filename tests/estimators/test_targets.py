@@ -84,7 +84,7 @@ def test_a_skewed_target_gets_its_logarithms_accuracy_its_mean_and_skewed_interv
     predictions, (low, high) = model.predict(X[300:]), model.predict_interval(X[300:]).T
     means = 1000 * np.exp(0.7 * SIGNAL[300:] + 0.5**2 / 2)
     assert r2_score(means, predictions) > r2_score(means, np.exp(on_logs.predict(X[300:]))) - 0.02
-    assert predictions.mean() == pytest.approx(means.mean(), rel=0.07)
+    assert np.mean(predictions / means) == pytest.approx(1, abs=0.06)  # the median would give 0.88
     assert np.median((high - predictions) / (predictions - low)) > 1.3
 
 

@@ -29,9 +29,11 @@ def fade_for(ensemble: Ensemble, sample: Sample, is_small: bool, rng: np.random.
         return None
     near = sample.take(sample.some_units(_MOST_FADE_ROWS, rng))
     weights = column_weights(ensemble, near.X, rng, threads) * sample.is_free  # or fading would undo a constraint
-    support = survey(near, weights, 0.99, rng, _FEW_LANDMARKS if is_small else MOST_LANDMARKS).support
+    support, distances = survey(near, weights, 0.99, rng, _FEW_LANDMARKS if is_small else MOST_LANDMARKS)
     base = ensemble.link.moves(np.zeros((1, len(sample.mean))), sample.mean[None])[0]
-    length = 0.5 + 2 * support.radius  # where rows lie far apart, as in a heavy tail, it is ordinary to be far
+    # Where some rows lie far apart, as in a heavy tail, it is ordinary to be far, and scores fade slowly.
+    tail = support.radius - float(np.median(distances))
+    length = 0.15 + 3 * tail + 6 * tail**2
     return Fade(support._replace(radius=_FADE_MARGIN * support.radius), base, length**-2)
 
 
