@@ -1,7 +1,7 @@
 """The record of one fit, and the honest measures that are computed from it when asked for."""
 
-import hashlib
 import copy
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
